@@ -1,0 +1,47 @@
+"""The long-run covariance of a serially dependent series."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.linalg import matmul_toeplitz
+
+from fastscore.stats.inputs import Floats, as_columns, check_choice, present_rows, refuse, whole_number
+
+KERNELS = ("bartlett", "rectangular", "quadratic_spectral")
+_MOST_LAGS_WITHOUT_FFT = 32
+
+
+def long_run_covariance(
+    rows: ArrayLike, *, kernel: str = "bartlett", lags: int = 0, centred: bool = True
+) -> Floats:
+    """S = G_0 + sum_j w_j (G_j + G_j'), with G_j = sum_t g_t g_(t-j)' / n: a matrix, also for one series.
+
+    The variance of the mean row is S / n. For the quadratic spectral kernel, which weights every lag, `lags`
+    is the bandwidth. A row with a gap adds nothing to any G_j, nor to n.
+    """
+    check_choice("kernel", kernel, KERNELS)
+    lags = whole_number("lags", lags, at_least=0)
+    matrix = as_columns("rows", rows)
+    refuse("rows", matrix, np.isinf(matrix), "be finite")
+    present = present_rows(matrix)
+    if centred:
+        matrix = matrix - matrix[present].mean(axis=0)
+    matrix = np.where(present[:, None], matrix, 0.0)
+
+    weights = _lag_weights(kernel, lags, len(matrix))
+    if len(weights) <= _MOST_LAGS_WITHOUT_FFT:
+        total = matrix.T @ matrix
+        for lag, weight in enumerate(weights, start=1):
+            total += 2 * weight * (matrix[lag:].T @ matrix[:-lag])
+    else:
+        band = np.concatenate([[1.0], weights, np.zeros(len(matrix) - 1 - len(weights))])
+        total = matrix.T @ matmul_toeplitz(band, matrix)
+    return (total + total.T) / (2 * np.count_nonzero(present))
+
+
+def _lag_weights(kernel: str, lags: int, length: int) -> Floats:
+    """The weights of lags 1, 2, ... in a series of `length` time steps."""
+    if kernel == "quadratic_spectral" and lags:
+        x = 6 * np.pi * np.arange(1, length) / (5 * lags)
+        return 3 * (np.sin(x) / x - np.cos(x)) / x**2
+    used = np.arange(1.0, min(lags, length - 1) + 1)
+    return 1 - used / (lags + 1) if kernel == "bartlett" else np.ones_like(used)

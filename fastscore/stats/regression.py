@@ -1,0 +1,96 @@
+"""Wald tests, of a vector of estimates and of a regression's coefficients."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import chdtrc
+
+from fastscore.stats.covariance import long_run_covariance
+from fastscore.stats.inputs import Floats, as_columns, as_series, check_lengths, present_rows, refuse
+from fastscore.stats.results import Result, Untestable
+
+# Columns this close to dependent, relative to their own size, differ by little more than rounding.
+_SINGULAR = 1e-12
+
+
+class RegressionResult(Result):
+    """`coef` and its standard errors `se` start with the intercept."""
+
+    coef: Floats
+    se: Floats
+
+
+def wald_statistic(difference: Floats, covariance: Floats) -> float:
+    """d' V^-1 d, in whatever units the entries have."""
+    variances = np.diag(covariance)
+    if (variances > 0).all():
+        scale = np.sqrt(variances)
+        values, vectors = np.linalg.eigh(covariance / scale / scale[:, None])
+        if values[0] > _SINGULAR:
+            return float(np.sum((difference / scale @ vectors) ** 2 / values))
+    raise Untestable("the estimated covariance is singular: the input is constant or repeats itself")
+
+
+def regression_wald(
+    y: ArrayLike,
+    x: ArrayLike,
+    *,
+    null: ArrayLike = 0.0,
+    kernel: str = "bartlett",
+    lags: int = 0,
+    variance: float | None = None,
+) -> RegressionResult:
+    """Regress `y` on a constant and the columns of `x`, and test that the coefficients equal `null`.
+
+    The covariance is the sandwich estimate with `kernel` and `lags`. If the null says that the errors are
+    uncorrelated with a known `variance`, that is used instead, and holds its size in far shorter series.
+    """
+    response, regressors = as_series("y", y), as_columns("x", x)
+    check_lengths(y=response, x=regressors)
+    refuse("y", response, np.isinf(response), "be finite")
+    refuse("x", regressors, np.isinf(regressors), "be finite")
+    terms = regressors.shape[1] + 1
+    present = present_rows(response, regressors, at_least=terms + 2)
+    n = np.count_nonzero(present)
+    basis, to_coef, from_coef = _orthonormal_design(regressors[present])
+    estimate = basis.T @ response[present]
+
+    if variance is None:
+        residuals = response[present] - basis @ estimate
+        unit = np.abs(residuals).max()  # squares of the raw residuals could underflow
+        if unit <= 64 * np.finfo(float).eps * np.abs(response[present]).max():
+            raise Untestable("the regression fits exactly, which leaves no variance to test against")
+        moments = np.full((len(response), terms), np.nan)
+        moments[present] = basis * (residuals / unit)[:, None]
+        covariance = n * long_run_covariance(moments, kernel=kernel, lags=lags, centred=False)
+    else:
+        unit, covariance = np.sqrt(variance), np.eye(terms)
+
+    expected = from_coef @ np.broadcast_to(np.asarray(null, dtype=np.float64), terms)
+    statistic = wald_statistic((estimate - expected) / unit, covariance)
+    return RegressionResult(
+        statistic=statistic,
+        pvalue=chdtrc(terms, statistic),
+        n=int(n),
+        df=terms,
+        lags=lags if variance is None else None,
+        coef=to_coef @ estimate,
+        se=np.hypot.reduce(unit * to_coef @ np.linalg.cholesky(covariance), axis=1),
+    )
+
+
+def _orthonormal_design(regressors: Floats) -> tuple[Floats, Floats, Floats]:
+    """An orthonormal basis of (1, x), and the maps from its coordinates to coefficients and back.
+
+    Centring first keeps a regressor with a large mean, such as a price level, from looking constant.
+    """
+    centre, spread = regressors.mean(axis=0), np.ptp(regressors, axis=0)
+    if not spread.all():
+        raise Untestable(f"regressor {np.argmin(spread)} is constant, and the intercept is already included")
+    basis, triangle = np.linalg.qr(
+        np.column_stack([np.ones(len(regressors)), (regressors - centre) / spread])
+    )
+    if np.abs(np.diag(triangle)).min() <= _SINGULAR * abs(triangle[0, 0]):
+        raise Untestable("the regressors are collinear")
+    standardize, restore = np.diag([1.0, *spread]), np.diag([1.0, *(1 / spread)])
+    standardize[0, 1:], restore[0, 1:] = centre, -centre / spread
+    return basis, restore @ np.linalg.inv(triangle), triangle @ standardize
