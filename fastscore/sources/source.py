@@ -92,6 +92,15 @@ class Source(ABC):
         """
 
     @abstractmethod
+    def map(
+        self,
+        columns: Sequence[str],
+        function: Callable[[pa.RecordBatch, Origin], pa.RecordBatch],
+        schema: pa.Schema,
+    ) -> Source:
+        """A lazy source of the same kind: `function` turns each batch of `columns` into one of `schema`."""
+
+    @abstractmethod
     def extend(self, extension: Extension, *, threads: int | None = None) -> Any:
         """The data and the new columns, as the kind of table that was given: lazy if that was lazy."""
 
