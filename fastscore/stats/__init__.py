@@ -1,7 +1,52 @@
 """Tests of calibration and of forecast comparison, on plain arrays in time order. NaN marks a gap."""
 
+from fastscore.stats.calibration.batteries import calibration_tests
+from fastscore.stats.calibration.conditional import by_regime, conditional_calibration
+from fastscore.stats.calibration.correlograms import correlogram
+from fastscore.stats.calibration.coverage import christoffersen, kupiec
+from fastscore.stats.calibration.dependent import knueppel, rossi_sekhposyan
+from fastscore.stats.calibration.ensembles import hersbach, rank_histogram
+from fastscore.stats.calibration.histograms import nonrandomized_histogram, pit_histogram
+from fastscore.stats.calibration.likelihood_ratios import berkowitz, berkowitz_multistep, berkowitz_tail
+from fastscore.stats.calibration.uniformity import (
+    anderson_darling,
+    cramer_von_mises,
+    kolmogorov_smirnov,
+    subseries,
+)
 from fastscore.stats.covariance import long_run_covariance
+from fastscore.stats.events.dawid import seillier_dawid
+from fastscore.stats.events.decompositions import corp, murphy
+from fastscore.stats.events.smoothing import kernel_calibration
 from fastscore.stats.regression import regression_wald
 from fastscore.stats.results import Result, Untestable
 
-__all__ = ["Result", "Untestable", "long_run_covariance", "regression_wald"]
+__all__ = [
+    "Result",
+    "Untestable",
+    "anderson_darling",
+    "berkowitz",
+    "berkowitz_multistep",
+    "berkowitz_tail",
+    "by_regime",
+    "calibration_tests",
+    "christoffersen",
+    "conditional_calibration",
+    "corp",
+    "correlogram",
+    "cramer_von_mises",
+    "hersbach",
+    "kernel_calibration",
+    "knueppel",
+    "kolmogorov_smirnov",
+    "kupiec",
+    "long_run_covariance",
+    "murphy",
+    "nonrandomized_histogram",
+    "pit_histogram",
+    "rank_histogram",
+    "regression_wald",
+    "rossi_sekhposyan",
+    "seillier_dawid",
+    "subseries",
+]

@@ -54,6 +54,13 @@ def as_probabilities(name: str, values: ArrayLike) -> Floats:
     return series
 
 
+def as_outcomes(name: str, values: ArrayLike) -> Floats:
+    """Whether an event happened, as 0 or 1."""
+    series = as_series(name, values)
+    refuse(name, series, (series != 0) & (series != 1) & ~np.isnan(series), "be 0 or 1")
+    return series
+
+
 def refuse(name: str, values: Floats, wrong: NDArray[np.bool_], rule: str) -> None:
     """Raise for the first `wrong` value; `rule` completes "name must ..."."""
     if wrong.any():

@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import numpy as np
 
 from fastscore.stats.inputs import Floats, whole_number
 from fastscore.stats.results import Result, Untestable
+
+AnyResult = TypeVar("AnyResult", bound=Result)
 
 
 class CombinedResult(Result):
@@ -59,3 +62,10 @@ def over_subseries(test: Callable[..., Result], horizon: int, *series: Floats) -
         raise Untestable(f"none of the {horizon} sub-series can be tested: {reasons[0]}")
     note = f"{len(reasons)} of {horizon} sub-series left out: {reasons[0]}" if reasons else ""
     return bonferroni(parts, n=sum(part.n for part in parts), horizon=horizon, note=note)
+
+
+def at_horizon(test: Callable[..., AnyResult], horizon: int, *series: Floats) -> AnyResult | CombinedResult:
+    """`test(*series)` itself one step ahead, and its sub-series form further ahead."""
+    if whole_number("horizon", horizon) == 1:
+        return test(*series)
+    return over_subseries(test, horizon, *series)

@@ -1,9 +1,9 @@
 """The frozen objects that tests and decompositions return."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
-from typing import dataclass_transform
+from typing import Any, dataclass_transform
 
 import numpy as np
 
@@ -72,6 +72,25 @@ def _brief(value: object) -> str:
         value = value.tolist()
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_brief, value))}]" if value else ""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{name!r}: {_brief(part)}" for name, part in value.items()) + "}"
     if isinstance(value, Result):
         return f"(statistic={value.statistic:.4g}, pvalue={value.pvalue:.4g})"
     return "" if value is None or value == "" else repr(value)
+
+
+def summary_of(result: Result, **changes: Any) -> dict[str, Any]:
+    """The fields that every result has, to build a richer one around it."""
+    return {field.name: getattr(result, field.name) for field in fields(Result)} | changes  # type: ignore[arg-type]
+
+
+def or_reason(test: Callable[[], Result], n: int, horizon: int = 1) -> Result:
+    """`test()`, or a result without a p-value that says why it is untestable."""
+    try:
+        return test()
+    except Untestable as error:
+        return untested(n, horizon, str(error))
+
+
+def untested(n: int, horizon: int, note: str) -> Result:
+    return Result(statistic=math.nan, pvalue=math.nan, n=n, horizon=horizon, note=note)

@@ -1,0 +1,1 @@
+"""Is a forecast distribution right? Tests and decompositions of PITs, normal scores and ensembles."""

@@ -1,0 +1,101 @@
+"""Calibration given what was known at the forecast's origin: opposite errors cancel in a pooled histogram."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import ArrayLike
+
+from fastscore.stats.calibration.coverage import as_hits
+from fastscore.stats.calibration.pits import as_normal_scores, as_pits, impossible_outcomes
+from fastscore.stats.calibration.uniformity import anderson_darling
+from fastscore.stats.inputs import as_columns, check_choice, check_lengths, present_rows, whole_number
+from fastscore.stats.overlap import CombinedResult, at_horizon, bonferroni
+from fastscore.stats.regression import RegressionResult, regression_wald
+from fastscore.stats.results import Result, Untestable, or_reason, summary_of
+
+_MOST_REGIMES = 1000
+
+
+class RegimeResult(CombinedResult):
+    """`parts` holds the test of each of `regimes`; `result[regime]` picks one."""
+
+    regimes: tuple[Any, ...]
+
+    def __getitem__(self, regime: Any) -> Result:
+        return dict(zip(self.regimes, self.parts, strict=True))[regime]
+
+
+def by_regime(
+    pit: ArrayLike | None = None,
+    *,
+    z: ArrayLike | None = None,
+    regime: Any,
+    test: Callable[..., Result] = anderson_darling,
+    horizon: int = 1,
+) -> RegimeResult:
+    """Run `test` on the rows of each `regime`, a label known at the origin, and combine the p-values.
+
+    The rows of other regimes are gaps to it, and so are rows without a label.
+    """
+    name, values = ("pit", as_pits(pit, z)) if z is None else ("z", as_normal_scores(pit, z))
+    labels = pa.chunked_array([regime]) if isinstance(regime, pa.Array) else regime
+    if not isinstance(labels, pa.ChunkedArray):
+        labels = pa.array(labels, from_pandas=True)
+    distinct = pc.unique(labels).to_pylist()
+    regimes = sorted(label for label in distinct if label is not None and label == label)
+    if len(regimes) > _MOST_REGIMES:
+        raise ValueError(f"regime has over {_MOST_REGIMES} values: bin it, or use conditional_calibration")
+    labels = np.array(labels.to_pylist(), dtype=object)
+    check_lengths(**{name: values}, regime=labels)
+    if not regimes:
+        raise Untestable("every regime label is missing")
+
+    parts = []
+    for label in regimes:
+        own = np.where(labels == label, values, np.nan)
+        run = partial(test, **{name: own}, horizon=horizon)
+        parts.append(or_reason(run, int(np.count_nonzero(~np.isnan(own))), horizon))
+    combined = bonferroni(parts, n=sum(part.n for part in parts), horizon=horizon)
+    return RegimeResult(**summary_of(combined), parts=tuple(parts), regimes=tuple(regimes))
+
+
+def conditional_calibration(
+    pit: ArrayLike | None = None,
+    *,
+    z: ArrayLike | None = None,
+    x: ArrayLike,
+    response: str = "location",
+    alpha: float = 0.05,
+    tail: str = "left",
+    horizon: int = 1,
+    lags: int | None = None,
+) -> RegressionResult | CombinedResult:
+    """Regress a function of the PIT on a constant and the columns of `x`, and test that all terms are 0.
+
+    `response` is "location" (z), "scale" (z^2 - 1), "pit" (PIT - 1/2) or "hit" (a hit in the `tail`, less
+    `alpha`). `x` must be known at the origin: lag PITs by `horizon` or more.
+
+    An ideal forecast gives the response a known variance, and the test uses it, on sub-series if `horizon` is
+    above 1. With `lags` it estimates a Bartlett long-run variance instead, which needs far more rows.
+    """
+    check_choice("response", response, ("location", "scale", "pit", "hit"))
+    if response == "hit":
+        y, variance = as_hits(as_pits(pit, z), None, alpha, tail) - alpha, alpha * (1 - alpha)
+    elif response == "pit":
+        y, variance = as_pits(pit, z) - 0.5, 1 / 12
+    else:
+        scores = as_normal_scores(pit, z)
+        if note := impossible_outcomes(scores):
+            raise Untestable(f"{note}; response='pit' takes such rows")
+        y, variance = (scores, 1.0) if response == "location" else (scores**2 - 1, 2.0)
+    regressors = as_columns("x", x)
+    check_lengths(pit=y, x=regressors)
+    present_rows(y, regressors)
+    if lags is None:
+        return at_horizon(partial(regression_wald, variance=variance), horizon, y, regressors)
+    return replace(regression_wald(y, regressors, lags=lags), horizon=whole_number("horizon", horizon))

@@ -1,0 +1,93 @@
+"""Calibration of ensembles: the outcome's rank among the members, and the parts of the CRPS."""
+
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastscore.stats.calibration.histograms import PitHistogram, equal_counts, histogram_of
+from fastscore.stats.inputs import Floats, as_floats, as_series, check_lengths, present_rows, refuse
+from fastscore.stats.overlap import at_horizon
+from fastscore.stats.results import Record, Result, or_reason
+
+_VALUES_AT_ONCE = 1 << 18
+
+
+class Hersbach(Record):
+    """crps = reliability + potential, the CRPS that is left once the ensemble is calibrated.
+
+    For each of the m + 1 intervals that the sorted members mark off, `widths` is its mean width and
+    `frequencies` how often the outcome lay below it, which should be 0, 1/m, ..., 1 (as it is for no width).
+    """
+
+    crps: float
+    reliability: float
+    potential: float
+    n: int
+    widths: Floats
+    frequencies: Floats
+
+
+def rank_histogram(
+    y: ArrayLike, members: ArrayLike, *, level: float = 0.95, horizon: int = 1
+) -> PitHistogram:
+    """How often the outcome takes each of the m + 1 ranks among the members of its row (Hamill 2001).
+
+    A tie is split evenly between its ranks, which makes the test conservative. With `horizon` above 1 the
+    bands widen for the overlap, and the test runs on sub-series.
+    """
+    y, members = _as_ensembles(y, members)
+    present = present_rows(y, members)
+    lowest = np.where(present, np.sum(members < y[:, None], axis=1), np.nan)
+    highest = np.sum(members <= y[:, None], axis=1).astype(float)
+    ranks, n = range(members.shape[1] + 1), int(present.sum())
+
+    def share(rank: int, lowest: Floats, highest: Floats) -> Floats:
+        return ((lowest <= rank) & (rank <= highest)) / (highest - lowest + 1)
+
+    def test(lowest: Floats, highest: Floats) -> Result:
+        return equal_counts(np.array([np.nansum(share(rank, lowest, highest)) for rank in ranks]))
+
+    tested = or_reason(partial(at_horizon, test, horizon, lowest, highest), n, horizon)
+    return histogram_of((share(rank, lowest, highest) for rank in ranks), tested, n=n, level=level)
+
+
+def hersbach(y: ArrayLike, members: ArrayLike) -> Hersbach:
+    """Hersbach's (2000) decomposition of the mean CRPS of ensembles, one in each row of `members`."""
+    y, members = _as_ensembles(y, members)
+    refuse("y", y, np.isinf(y), "be finite")
+    refuse("members", members, np.isinf(members), "be finite")
+    rows = np.flatnonzero(present_rows(y, members))
+    n, m = len(rows), members.shape[1]
+    below, above, at_most = np.zeros(m + 1), np.zeros(m + 1), np.zeros(2)
+    for some in np.array_split(rows, 1 + n * m // _VALUES_AT_ONCE):
+        offsets = np.sort(members[some], axis=1) - y[some, None]
+        # Clipping the outcome into each interval keeps those that end exactly at it.
+        below[1:] += np.diff(np.minimum(offsets, 0), axis=1, append=0).sum(axis=0)
+        above[:-1] += np.diff(np.maximum(offsets, 0), axis=1, prepend=0).sum(axis=0)
+        at_most += np.sum(offsets[:, [0, -1]] >= 0, axis=0)
+
+    nominal, widths = np.arange(m + 1) / m, (below + above) / n
+    frequencies = np.divide(above / n, widths, out=nominal.copy(), where=widths > 0)
+    # The two outer intervals have no far end: their width is the mean distance of the outcomes in them.
+    frequencies[[0, -1]] = at_most / n
+    widths[[0, -1]] *= n / np.maximum([at_most[0], n - at_most[1]], 1)
+    reliability, potential = widths @ (frequencies - nominal) ** 2, widths @ (frequencies * (1 - frequencies))
+    return Hersbach(
+        crps=reliability + potential,
+        reliability=reliability,
+        potential=potential,
+        n=n,
+        widths=widths,
+        frequencies=frequencies,
+    )
+
+
+def _as_ensembles(y: ArrayLike, members: ArrayLike) -> tuple[Floats, Floats]:
+    outcomes, matrix = as_series("y", y), as_floats("members", members)
+    if matrix.ndim not in (1, 2) or not matrix.shape[-1]:
+        raise ValueError(f"members must have one row of members per outcome, not shape {matrix.shape}")
+    if matrix.ndim == 1:
+        matrix = np.broadcast_to(matrix, (len(outcomes), len(matrix)))
+    check_lengths(y=outcomes, members=matrix)
+    return outcomes, matrix

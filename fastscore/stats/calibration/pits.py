@@ -1,0 +1,36 @@
+"""The two forms in which a test takes PITs: as they are, or as normal scores z = Phi^-1(PIT)."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import ndtr, ndtri
+
+from fastscore.stats.inputs import Floats, as_probabilities, as_series
+
+# Any test rejects long before this, and sums of z^4 stay finite.
+_LARGEST_SCORE = 1e70
+
+
+def as_pits(pit: ArrayLike | None, z: ArrayLike | None) -> Floats:
+    if pit is not None and z is None:
+        return as_probabilities("pit", pit)
+    return ndtr(as_normal_scores(pit, z))
+
+
+def as_normal_scores(pit: ArrayLike | None, z: ArrayLike | None) -> Floats:
+    if pit is not None and z is None:
+        return ndtri(as_probabilities("pit", pit))
+    if pit is None and z is not None:
+        scores = as_series("z", z)
+        return np.where(np.isinf(scores), scores, np.clip(scores, -_LARGEST_SCORE, _LARGEST_SCORE))
+    raise ValueError("give either pit= or z=")
+
+
+def impossible_outcomes(z: Floats) -> str:
+    """The note for a statistic that PITs of exactly 0 or 1 make infinite; empty if there are none."""
+    count = np.count_nonzero(np.isinf(z))
+    if not count:
+        return ""
+    return (
+        f"the PIT is exactly 0 or 1 in {count} of the rows: the forecast ruled those outcomes out, "
+        "or the PIT was rounded, which z=fs.normal_score(y, forecast) avoids"
+    )

@@ -1,0 +1,1 @@
+"""Is the probability of an event right? Tests and decompositions of binary forecasts."""

@@ -1,0 +1,108 @@
+"""A mean score of event forecasts, split into miscalibration, discrimination and the event's uncertainty."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import isotonic_regression
+from scipy.special import xlog1py, xlogy
+
+from fastscore.stats.events.grouping import Pooled, as_event_forecasts, group_forecasts, pool
+from fastscore.stats.inputs import Floats, check_choice
+from fastscore.stats.results import Record
+
+
+class Murphy(Record):
+    """brier = reliability - resolution + uncertainty + within_variance - within_covariance, exactly.
+
+    `forecasts`, `frequencies` and `counts` describe the occupied bins: the reliability diagram.
+    """
+
+    brier: float
+    reliability: float
+    resolution: float
+    uncertainty: float
+    within_variance: float
+    within_covariance: float
+    n: int
+    bins: int | str
+    forecasts: Floats
+    frequencies: Floats
+    counts: Floats
+
+
+class Corp(Record):
+    """score = miscalibration - discrimination + uncertainty, exactly.
+
+    `calibrated` is what each of the distinct `forecasts` should have been: the reliability diagram.
+    """
+
+    score: float
+    miscalibration: float
+    discrimination: float
+    uncertainty: float
+    n: int
+    forecasts: Floats
+    calibrated: Floats
+    counts: Floats
+
+
+def murphy(y: ArrayLike, p: ArrayLike, *, bins: int | str = 10) -> Murphy:
+    """Murphy's (1973) decomposition of the Brier score, over equal `bins` or the "distinct" forecasts.
+
+    The within-bin terms are Stephenson, Coelho and Jolliffe's (2008). Reliability is biased upward.
+    """
+    pooled = pool(*as_event_forecasts(y, p))
+    groups = group_forecasts(pooled.forecasts, bins)
+    counts = np.bincount(groups, pooled.counts)
+    n = counts.sum()
+    forecasts, frequencies = (
+        pooled.sums(groups, pooled.forecasts) / counts,
+        np.bincount(groups, pooled.events) / counts,
+    )
+    base_rate, within = pooled.events.sum() / n, pooled.forecasts - forecasts[groups]
+    return Murphy(
+        brier=_mean_score("brier", pooled, pooled.forecasts),
+        reliability=np.sum(counts * (forecasts - frequencies) ** 2) / n,
+        resolution=np.sum(counts * (frequencies - base_rate) ** 2) / n,
+        uncertainty=base_rate * (1 - base_rate),
+        within_variance=np.sum(pooled.counts * within**2) / n,
+        within_covariance=2 * np.sum(within * (pooled.events - pooled.counts * frequencies[groups])) / n,
+        n=int(n),
+        bins=bins,
+        forecasts=forecasts,
+        frequencies=frequencies,
+        counts=counts,
+    )
+
+
+def corp(y: ArrayLike, p: ArrayLike, *, score: str = "brier") -> Corp:
+    """The CORP decomposition of the "brier" or "log" score (Dimitriadis, Gneiting and Jordan 2021).
+
+    It recalibrates by isotonic regression, so there are no bins to choose.
+    """
+    check_choice("score", score, ("brier", "log"))
+    pooled = pool(*as_event_forecasts(y, p))
+    return corp_of(pooled, int(pooled.counts.sum()), score)
+
+
+def corp_of(pooled: Pooled, n: int, score: str = "brier") -> Corp:
+    calibrated = isotonic_regression(pooled.events / pooled.counts, weights=pooled.counts).x
+    base_rate = np.full_like(calibrated, pooled.events.sum() / pooled.counts.sum())
+    given, best, constant = (_mean_score(score, pooled, p) for p in (pooled.forecasts, calibrated, base_rate))
+    return Corp(
+        score=given,
+        miscalibration=max(given - best, 0.0),
+        discrimination=max(constant - best, 0.0),
+        uncertainty=constant,
+        n=n,
+        forecasts=pooled.forecasts,
+        calibrated=calibrated,
+        counts=pooled.counts,
+    )
+
+
+def _mean_score(score: str, pooled: Pooled, p: Floats) -> float:
+    events, others = pooled.events, pooled.counts - pooled.events
+    losses = (
+        events * (1 - p) ** 2 + others * p**2 if score == "brier" else -xlogy(events, p) - xlog1py(others, -p)
+    )
+    return float(losses.sum() / pooled.counts.sum())

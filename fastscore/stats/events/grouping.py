@@ -1,0 +1,47 @@
+"""Binary outcomes and their forecast probabilities, checked and pooled."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fastscore.stats.inputs import (
+    Floats,
+    as_outcomes,
+    as_probabilities,
+    check_lengths,
+    present_rows,
+    whole_number,
+)
+
+
+class Pooled(NamedTuple):
+    """The distinct forecasts in rising order, how often each was made, and how often the event followed."""
+
+    forecasts: Floats
+    counts: Floats
+    events: Floats
+
+    def sums(self, groups: NDArray[np.intp], values: Floats) -> Floats:
+        """The sum over each group's rows of `values`, which has one entry per distinct forecast."""
+        return np.bincount(groups, self.counts * values)
+
+
+def as_event_forecasts(y: ArrayLike, p: ArrayLike) -> tuple[Floats, Floats]:
+    outcomes, probabilities = as_outcomes("y", y), as_probabilities("p", p)
+    check_lengths(y=outcomes, p=probabilities)
+    return outcomes, probabilities
+
+
+def pool(y: Floats, p: Floats) -> Pooled:
+    present = present_rows(y, p)
+    forecasts, which = np.unique(p[present], return_inverse=True)
+    return Pooled(forecasts, np.bincount(which).astype(float), np.bincount(which, y[present]))
+
+
+def group_forecasts(forecasts: Floats, bins: int | str) -> NDArray[np.intp]:
+    """Number the occupied ones of `bins` equal bins, or the "distinct" forecasts, from 0."""
+    if bins == "distinct":
+        return np.arange(len(forecasts))
+    count = whole_number('bins, unless "distinct",', bins)
+    return np.unique(np.searchsorted(np.arange(1, count) / count, forecasts, "right"), return_inverse=True)[1]
