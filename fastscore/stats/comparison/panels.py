@@ -1,0 +1,43 @@
+"""Many rows per time, reduced to one value per time.
+
+Rows of one time share its shocks. Pooling them as if independent rejects a true null far too often.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fastscore.stats.inputs import Floats, check_lengths
+
+WEIGHTINGS = ("time", "case")
+
+
+def time_steps(time: ArrayLike, losses: Floats) -> NDArray[np.intp]:
+    """Each row's place among the distinct times."""
+    times = np.asarray(time)
+    check_lengths(time=np.atleast_1d(times), losses=losses)
+    unknown = times != times
+    if times.dtype.kind == "O":
+        unknown |= np.equal(times, np.array(None))
+    if unknown.any():
+        raise ValueError(f"time must be known in every row, but row {np.argmax(unknown)} has none")
+    return np.unique(times, return_inverse=True)[1]
+
+
+def per_time(totals: Floats, counts: NDArray, weighting: str) -> Floats:
+    """A series whose mean is the panel's, from each time's total and number of cases. No case is a gap.
+
+    With every case weighted equally, each time's departure from the mean counts in proportion to its
+    cases, which gives the variance of Driscoll and Kraay (1998).
+    """
+    present = counts > 0
+    means = np.where(present, totals / np.maximum(counts, 1), np.nan)
+    if weighting == "time" or not present.any() or not np.isfinite(means[present]).all():
+        return means
+    overall = totals[present].sum() / counts.sum()
+    return overall + (means - overall) * counts / counts[present].mean()
+
+
+def reduce_panel(losses: Floats, steps: NDArray[np.intp], weighting: str) -> Floats:
+    present = ~np.isnan(losses)
+    totals = np.bincount(steps, np.where(present, losses, 0.0))
+    return per_time(totals, np.bincount(steps, present), weighting)
