@@ -1,0 +1,1 @@
+"""Censored and truncated forms of other families."""

@@ -1,0 +1,1 @@
+"""Continuous families beyond the normal and the t."""

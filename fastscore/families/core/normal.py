@@ -1,0 +1,47 @@
+import math
+
+from fastscore.compilation import inline
+from fastscore.compilation.lanes import Lanes, fma
+from fastscore.families.domains import FINITE, NON_NEGATIVE
+from fastscore.families.forecast import Forecast
+from fastscore.families.location_scale import LOCATION_SCALE
+from fastscore.families.parameters import Values, parameter
+from fastscore.special.normal import LOG_SQRT_2PI, normal_cdf, normal_excess, normal_log_cdf, normal_quantile
+
+_HALF_MEAN_GAP = 1 / math.sqrt(math.pi)  # E|Z - Z'|/2
+
+
+@inline
+def standard_excess(z: Lanes) -> Lanes:
+    return normal_excess(z) - _HALF_MEAN_GAP
+
+
+@inline
+def standard_logpdf(z: Lanes) -> Lanes:
+    return fma(-0.5 * z, z, -LOG_SQRT_2PI)
+
+
+@inline
+def log_sf(z: Lanes) -> Lanes:
+    return normal_log_cdf(-z)
+
+
+class Normal(Forecast):
+    """The normal distribution with mean `loc` and standard deviation `scale`.
+
+    With z = (y - loc)/scale, CRPS = scale (z (2 Phi(z) - 1) + 2 phi(z) - 1/sqrt(pi))
+    (Gneiting, Raftery, Westveld and Goldman 2005).
+    """
+
+    loc: Values = parameter(FINITE)
+    scale: Values = parameter(NON_NEGATIVE)
+
+    formulas = LOCATION_SCALE.extended(
+        standard_excess,
+        standard_logpdf,
+        log_sf,
+        cdf=normal_cdf,
+        log_cdf=normal_log_cdf,
+        standard_quantile=normal_quantile,
+        mean="loc",
+    )

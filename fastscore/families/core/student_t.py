@@ -1,0 +1,185 @@
+from fastscore.compilation import inline, outline
+from fastscore.compilation.lanes import (
+    Lanes,
+    Mask,
+    all_lanes,
+    any_lane,
+    fma,
+    minimum,
+    polynomial,
+    sqrt,
+    where,
+)
+from fastscore.families.domains import FINITE, NON_NEGATIVE, POSITIVE_OR_INFINITE
+from fastscore.families.forecast import Forecast
+from fastscore.families.formulas import Rule, term
+from fastscore.families.location_scale import LOCATION_SCALE, log_distance
+from fastscore.families.parameters import Values, parameter
+from fastscore.special.coefficients import NEAR_CAUCHY_P, NEAR_CAUCHY_Q
+from fastscore.special.elementary import (
+    INF,
+    NAN,
+    exp,
+    expm1,
+    log,
+    log1p,
+    log1p_unchecked,
+    log_unchecked,
+    softplus,
+)
+from fastscore.special.student import (
+    LARGEST_Q,
+    NORMAL_DF,
+    gamma_ratio,
+    t_peak,
+    t_power,
+    t_quantile,
+    t_scaled_tail,
+)
+
+
+@inline
+def scale_from_std(df: Lanes, std: Lanes) -> Lanes:
+    return std * sqrt(where(df < INF, (df - 2.0) / df, 1.0))
+
+
+@inline
+def has_variance(df: Lanes) -> Mask:
+    return df > 2.0
+
+
+@inline
+def capped_df(df: Lanes) -> Lanes:
+    return minimum(NORMAL_DF, df)
+
+
+@outline
+def _far_reach(y: Lanes, loc: Lanes, scale: Lanes, df: Lanes) -> tuple[Lanes, Lanes]:
+    log_q = where(scale == 0.0, INF, 2.0 * log_distance(y, loc, scale) - log(df))
+    return minimum(LARGEST_Q, exp(log_q)), softplus(log_q)
+
+
+@inline
+def reach(y: Lanes, loc: Lanes, scale: Lanes, z: Lanes, capped_df: Lanes) -> tuple[Lanes, Lanes]:
+    """q = z^2/df and w = log(1 + q). Heavy tails still hold mass where q, or even z, overflows."""
+    q = z * (z * (1.0 / capped_df))
+    w = log1p_unchecked(q)
+    if all_lanes(q < LARGEST_Q):
+        return q, w
+    far_q, far_w = _far_reach(y, loc, scale, capped_df)
+    return where(q < LARGEST_Q, q, far_q), where(q < LARGEST_Q, w, far_w)
+
+
+@inline
+def power(capped_df: Lanes, reach: tuple[Lanes, Lanes]) -> Lanes:
+    return t_power(capped_df, reach[1])
+
+
+@inline
+def scaled_tail(capped_df: Lanes, reach: tuple[Lanes, Lanes]) -> Lanes:
+    return t_scaled_tail(capped_df, reach[0], reach[1])
+
+
+@inline
+def cdf(z: Lanes, power: Lanes, scaled_tail: Lanes) -> Lanes:
+    return where(z > 0.0, 1.0 - power * scaled_tail, power * scaled_tail)
+
+
+@outline
+def _near_normal_log_power(z: Lanes, df: Lanes, w: Lanes) -> Lanes:
+    ratio = abs(z) / sqrt(df)
+    q = ratio * ratio
+    moderate = -0.5 * z * (z * where(q > 1e-17, log1p(q) / q, 1.0))
+    return where(q < LARGEST_Q, moderate, where(df < INF, -0.5 * df * (w - log(df / NORMAL_DF)), -INF))
+
+
+@inline
+def log_power(z: Lanes, df: Lanes, reach: tuple[Lanes, Lanes]) -> Lanes:
+    """log (1 + q)^(-df/2), which feels the true df far out, however large it is."""
+    result = df * reach[1] * -0.5
+    if any_lane(df > NORMAL_DF):
+        result = where(df > NORMAL_DF, _near_normal_log_power(z, df, reach[1]), result)
+    return result
+
+
+@inline
+def standard_logpdf(capped_df: Lanes, reach: tuple[Lanes, Lanes], log_power: Lanes) -> Lanes:
+    return fma(-0.5, reach[1], log_power) + log_unchecked(t_peak(capped_df))
+
+
+@inline
+def _log_side(beyond: Mask, power: Lanes, log_power: Lanes, scaled_tail: Lanes) -> Lanes:
+    return where(beyond, log_power + log(scaled_tail), log1p(-power * scaled_tail))
+
+
+@inline
+def _below(z: Lanes) -> Mask:
+    return z <= 0.0
+
+
+@inline
+def _above(z: Lanes) -> Mask:
+    return z > 0.0
+
+
+@outline
+def _near_cauchy(excess: Lanes, w: Lanes) -> Lanes:
+    """The bracket of the CRPS over df - 1. Both of its terms tend to 1, so each is taken less 1."""
+    slope = polynomial(excess, NEAR_CAUCHY_P) / polynomial(excess, NEAR_CAUCHY_Q)
+    return where(excess == 0.0, -0.5 * w - slope, (expm1(-0.5 * excess * w) - expm1(excess * slope)) / excess)
+
+
+@inline
+def standard_excess(
+    z: Lanes, capped_df: Lanes, reach: tuple[Lanes, Lanes], power: Lanes, scaled_tail: Lanes
+) -> Lanes:
+    df, (q, w) = capped_df, reach
+    betas = 0.5 * df * gamma_ratio(0.5 * df) / ((df - 0.5) * gamma_ratio(df - 0.5))
+    bracket = fma(power, sqrt(1.0 + q), -betas) * (1.0 / (df - 1.0))
+    near_cauchy = abs(df - 1.0) < 0.25
+    if any_lane(near_cauchy):
+        bracket = where(near_cauchy, _near_cauchy(df - 1.0, w), bracket)
+    return fma(2.0 * df * t_peak(df), bracket, -2.0 * (abs(z) * (power * scaled_tail)))
+
+
+@inline
+def crps(df: Lanes, scale: Lanes, finite_crps: Lanes) -> Lanes:
+    return where((df <= 0.5) & (scale > 0.0), INF, finite_crps)
+
+
+@inline
+def standard_quantile(capped_df: Lanes, level: Lanes) -> Lanes:
+    return t_quantile(capped_df, level)
+
+
+@inline
+def mean(df: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
+    return where((df > 1.0) | (scale == 0.0), loc, NAN)
+
+
+class StudentT(Forecast):
+    """Student's t with `df` degrees of freedom: loc + scale T. Give `scale`, or the standard deviation `std`.
+
+    With z = (y - loc)/scale, and F and f the CDF and density of T (Jordan, Krueger and Lerch 2019),
+
+        CRPS/scale = z (2 F(z) - 1) + 2 f(0) df/(df - 1) [(1 + z^2/df)^((1 - df)/2) - R],
+        R = B(1/2, df - 1/2)/B(1/2, df/2).
+
+    This continues through df = 1 to every df > 1/2, which is where the CRPS is finite.
+    """
+
+    df: Values = parameter(POSITIVE_OR_INFINITE, hoisted=True)
+    loc: Values = parameter(FINITE)
+    scale: Values = parameter(NON_NEGATIVE, default=None)
+    std: Values = parameter(NON_NEGATIVE, default=None)
+
+    one_of = ("scale", "std")
+    formulas = LOCATION_SCALE.extended(
+        *(capped_df, reach, power, log_power, scaled_tail),
+        *(standard_excess, standard_logpdf, standard_quantile, crps, cdf, mean),
+        scale=scale_from_std,
+        finite_crps=LOCATION_SCALE.named["crps"],
+        log_cdf=term(_log_side, beyond=_below),
+        log_sf=term(_log_side, beyond=_above),
+        rules=[Rule(has_variance, "std= needs df above 2", shows=("df",), needed_by="scale")],
+    )

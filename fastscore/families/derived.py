@@ -1,0 +1,102 @@
+"""Formulas that follow from others. A family has each of them unless it defines its own."""
+
+from fastscore.compilation import inline
+from fastscore.compilation.lanes import Lanes, Mask, maximum, where
+from fastscore.families.formulas import Formulas, Rule, term
+from fastscore.special.elementary import exp, log, log1p
+
+
+@inline
+def log_score(logpdf: Lanes) -> Lanes:
+    return 0.0 - logpdf
+
+
+@inline
+def pdf(logpdf: Lanes) -> Lanes:
+    return exp(logpdf)
+
+
+@inline
+def log_cdf(cdf: Lanes) -> Lanes:
+    return log(cdf)
+
+
+@inline
+def log_sf(cdf: Lanes) -> Lanes:
+    """log P(X > y). This form serves where tails are never tiny; other families define their own."""
+    return log1p(-cdf)
+
+
+@inline
+def difference(a: Lanes, b: Lanes) -> Lanes:
+    """a - b, where equal infinities are 0 apart."""
+    return where(a == b, 0.0, a - b)
+
+
+@inline
+def squared_error(y: Lanes, mean: Lanes) -> Lanes:
+    return difference(y, mean) * difference(y, mean)
+
+
+@inline
+def has_mean(mean: Lanes) -> Mask:
+    return mean == mean
+
+
+@inline
+def distance(y: Lanes, quantile: Lanes) -> Lanes:
+    return abs(difference(y, quantile))
+
+
+@inline
+def pinball(y: Lanes, level: Lanes, quantile: Lanes) -> Lanes:
+    return where(y < quantile, 1.0 - level, level) * distance(y, quantile)
+
+
+@inline
+def lower_level(coverage_level: Lanes) -> Lanes:
+    return 0.5 - 0.5 * coverage_level
+
+
+@inline
+def upper_level(coverage_level: Lanes) -> Lanes:
+    return 0.5 + 0.5 * coverage_level
+
+
+@inline
+def coverage(y: Lanes, interval_start: Lanes, interval_end: Lanes) -> Lanes:
+    return where((interval_start <= y) & (y <= interval_end), 1.0, 0.0)
+
+
+@inline
+def interval_score(y: Lanes, interval_start: Lanes, interval_end: Lanes, lower_level: Lanes) -> Lanes:
+    """Gneiting and Raftery (2007), equation 43."""
+    outside = maximum(interval_start - y, 0.0) + maximum(y - interval_end, 0.0)
+    return difference(interval_end, interval_start) + outside / lower_level
+
+
+DERIVED = Formulas(
+    log_score,
+    pdf,
+    log_cdf,
+    log_sf,
+    squared_error,
+    pinball,
+    lower_level,
+    upper_level,
+    coverage,
+    interval_score,
+    # The left limits, P(X < y) and P(X >= y), differ from these only at an atom.
+    cdf_left="cdf",
+    log_cdf_left="log_cdf",
+    log_sf_left="log_sf",
+    pit_lower="cdf_left",
+    pit_upper="cdf",
+    absolute_error=term(distance, level=0.5),
+    interval_start=term("quantile", level="lower_level"),
+    interval_end=term("quantile", level="upper_level"),
+    width=term(difference, a="interval_end", b="interval_start"),
+    rules=[
+        Rule(has_mean, "squared_error needs a mean, which this forecast lacks", needed_by="squared_error")
+    ],
+)

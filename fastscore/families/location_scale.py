@@ -1,0 +1,77 @@
+"""Terms shared by the families of the form loc + scale Z. Scale 0 is an atom at loc."""
+
+from fastscore.compilation import inline, outline
+from fastscore.compilation.lanes import Lanes, Mask, all_lanes, fma, where
+from fastscore.families.formulas import Formulas, term
+from fastscore.special.elementary import INF, SMALLEST_NORMAL, log, log_unchecked
+
+
+@outline
+def _extreme_z(y: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
+    # Halving first saves a difference that overflows. The scale may be -0.0.
+    halved = 2.0 * ((0.5 * y - 0.5 * loc) / abs(scale))
+    return where(
+        scale == 0.0, where(y < loc, -INF, INF), where(abs(y - loc) < INF, (y - loc) / scale, halved)
+    )
+
+
+@inline
+def z(y: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
+    """(y - loc)/scale. At an atom it is inf, which makes the CDF continuous from the right."""
+    standardized = (y - loc) / scale
+    return standardized if all_lanes(abs(standardized) < INF) else _extreme_z(y, loc, scale)
+
+
+@inline
+def atom(y: Lanes, loc: Lanes, scale: Lanes) -> Mask:
+    return (scale == 0.0) & (y == loc)
+
+
+@inline
+def log_distance(y: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
+    """log |z|, also where z overflows."""
+    gap = abs(y - loc)
+    return where(gap < INF, log(gap), log(abs(0.5 * y - 0.5 * loc)) + 0.6931471805599453) - log(scale)
+
+
+@inline
+def crps(y: Lanes, loc: Lanes, scale: Lanes, z: Lanes, standard_excess: Lanes) -> Lanes:
+    """From the CRPS of Z at z, less |z|."""
+    return where(abs(z) < INF, scale * (abs(z) + standard_excess), abs(y - loc))
+
+
+@outline
+def _extreme_logpdf(y: Lanes, loc: Lanes, scale: Lanes, standard_logpdf: Lanes) -> Lanes:
+    return where(scale == 0.0, where(y == loc, 0.0, -INF), standard_logpdf - log(scale))
+
+
+@inline
+def logpdf(y: Lanes, loc: Lanes, scale: Lanes, standard_logpdf: Lanes) -> Lanes:
+    usual = scale >= SMALLEST_NORMAL
+    result = standard_logpdf - log_unchecked(scale)
+    return (
+        result if all_lanes(usual) else where(usual, result, _extreme_logpdf(y, loc, scale, standard_logpdf))
+    )
+
+
+@inline
+def quantile(loc: Lanes, scale: Lanes, standard_quantile: Lanes) -> Lanes:
+    return where(scale == 0.0, loc, fma(scale, standard_quantile, loc))
+
+
+@inline
+def _at_atom(atom: Mask, limit: Lanes, elsewhere: Lanes) -> Lanes:
+    return where(atom, limit, elsewhere)
+
+
+# A family adds cdf, log_cdf, log_sf, mean and the three formulas named standard_*.
+LOCATION_SCALE = Formulas(
+    z,
+    atom,
+    crps,
+    logpdf,
+    quantile,
+    cdf_left=term(_at_atom, limit=0.0, elsewhere="cdf"),
+    log_cdf_left=term(_at_atom, limit=-INF, elsewhere="log_cdf"),
+    log_sf_left=term(_at_atom, limit=0.0, elsewhere="log_sf"),
+)

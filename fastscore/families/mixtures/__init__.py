@@ -1,0 +1,1 @@
+"""Families that are sums of smooth components."""

@@ -1,0 +1,76 @@
+"""How a family declares its parameters, and how a value names a column."""
+
+import inspect
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from fastscore.families.domains import Domain
+
+# A number, an array of any library, a column's name or, for a list in each row, a list of columns' names.
+Values: TypeAlias = Any
+REQUIRED = inspect.Parameter.empty
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column's name, where a plain string would be read as a setting: `bandwidth=col("robust")`."""
+
+    name: str
+
+    def __repr__(self) -> str:
+        return f"col({self.name!r})"
+
+
+def col(name: str) -> Column:
+    """Name a column, even if the word is also the value of a setting."""
+    return Column(name)
+
+
+def column_name(value: Any) -> str | None:
+    return value if isinstance(value, str) else value.name if isinstance(value, Column) else None
+
+
+@dataclass(frozen=True, eq=False)
+class Parameter:
+    """A value that may differ from row to row."""
+
+    domain: Domain
+    default: Any = REQUIRED
+    vector: bool = False  # a list in each row, which formulas get as `Items`
+    padding: float = 0.0  # fills the lists that are shorter than their neighbours
+    skips_missing: bool = False  # NaN items reach the formulas; only a row of nothing else is missing
+    hoisted: bool = False  # when all rows share it, compile a kernel that works out its terms once
+    labels: bool = False  # its values may be text
+    words: tuple[str, ...] = ()  # strings that choose a setting, and name no column
+    name: str = ""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.__dict__["name"] = name
+
+    def holds_values(self, value: Any) -> bool:
+        if value is None:
+            return self.default is not None
+        return not (self.words and isinstance(value, str) and value in self.words)
+
+    def columns(self, value: Any) -> list[str]:
+        """The columns that `value` names."""
+        if isinstance(value, list | tuple) and self.vector:
+            parts = [part for part in value if isinstance(part, Column) or not self.labels]
+        else:
+            parts = [value]
+        return [name for name in map(column_name, parts) if name is not None]
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """A choice that holds for all rows."""
+
+    default: Any = REQUIRED
+
+
+def parameter(domain: Domain, *, default: Any = REQUIRED, **traits: Any) -> Any:
+    return Parameter(domain, default, **traits)
+
+
+def setting(*, default: Any = REQUIRED) -> Any:
+    return Setting(default)

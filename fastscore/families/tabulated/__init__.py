@@ -1,0 +1,1 @@
+"""Families given by a list of members, quantiles or probabilities."""

@@ -1,0 +1,127 @@
+"""Run one formula on arrays: broadcast them, share the rows among threads, and return the caller's kind."""
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from fastscore.compilation import ordered_map, thread_count
+from fastscore.compilation.lanes import WIDTH
+from fastscore.families.domains import ANY_NUMBER, PROBABILITY, Domain
+from fastscore.families.forecast import Forecast
+from fastscore.families.formulas import Formula
+from fastscore.families.parameters import Column, Parameter
+from fastscore.scoring import faults, feeds
+from fastscore.scoring.arrow import ARROW_ARRAYS, from_float64
+from fastscore.scoring.draws import stream
+from fastscore.scoring.job import Arguments, Draws, Job
+from fastscore.scoring.keys import hash_keys
+from fastscore.scoring.program import Unavailable
+from fastscore.scoring.scores import formula_of
+
+# Numbers read in one call of a kernel: enough to hide Python's share, few enough for copies to stay in cache.
+BLOCK = 1 << 18
+
+
+@functools.cache
+def point(domain: Domain) -> Parameter:
+    """The declaration of an argument that is no parameter of the forecast."""
+    return Parameter(domain)
+
+
+def _bind(name: str, parameter: Parameter, value: Any) -> Any:
+    if isinstance(value, str | Column | list | tuple) and (columns := parameter.columns(value)):
+        raise ValueError(f"{name} names the column {columns[0]!r}: pass arrays here, or a table to fs.score")
+    return feeds.lists(value, name) if parameter.vector else feeds.numbers(value, name)
+
+
+def _common_shape(job: Job) -> feeds.Shape:
+    shapes = {feed.shape for feed in job.feeds.values()} - {()}
+    if len(shapes) < 2:
+        return shapes.pop() if shapes else ()
+    try:
+        return np.broadcast_shapes(*shapes)
+    except ValueError:
+        listed = ", ".join(f"{name} {feed.shape}" for name, feed in job.feeds.items() if feed.shape)
+        raise ValueError(
+            f"the rows do not broadcast together: {listed} (lists run along the last axis)"
+        ) from None
+
+
+def _counters(key: Any, shape: feeds.Shape) -> Any:
+    """The hash of `key`, which is one array or a tuple or list of them."""
+    several = isinstance(key, tuple | list) and key and all(np.ndim(part) for part in key)
+    columns = []
+    for part in key if several else [key]:
+        if np.ndim(part) != 1 or len(shape) != 1:
+            part = np.broadcast_to(part, shape).reshape(-1)
+        columns.append(part if isinstance(part, ARROW_ARRAYS) else pa.array(part, from_pandas=True))
+        if len(part) != math.prod(shape):
+            raise ValueError(f"key has {len(part)} values for {math.prod(shape)} rows")
+    return hash_keys(columns)
+
+
+def apply(
+    formula: Formula,
+    extra: Arguments,
+    forecast: Forecast,
+    *,
+    threads: int | None = None,
+    on_invalid: str = "raise",
+    member_dim: str | None = None,
+    seed: int | None = None,
+    key: Any = None,
+) -> Any:
+    """`formula` for each row. The result is Arrow if the first of `extra` is."""
+    strict, random = faults.raises_on_invalid(on_invalid), formula == "pit"
+    try:
+        job = Job(forecast, (formula,), extra, _bind, random)
+    except Unavailable:
+        name = formula if isinstance(formula, str) else getattr(formula, "formula", formula)
+        outcome = {"y": (point(ANY_NUMBER), 0.0)}
+        raise faults.lacking(
+            forecast, str(name), lambda score: Job(forecast, (formula_of(score),), outcome, _bind, True)
+        ) from None
+    shape = _common_shape(job)
+    rows = math.prod(shape)
+    output, status = np.empty(rows), np.zeros(rows, np.uint8)
+    counters = _counters(key, shape) if key is not None and seed is not None else None
+    seeded = stream(seed) if random else 0
+    step = WIDTH * max(1, BLOCK // (WIDTH * job.row_cost))
+
+    def run(start: int) -> int:
+        part = slice(start, start + step)
+        draws = Draws(np.array([start]) if counters is None else counters[part], seeded) if random else None
+        unscored = job.run(shape, start, (output[part],), status[part], draws)
+        if unscored and strict and (row := faults.first_invalid(status[part])) is not None:
+            index = tuple(map(int, np.unravel_index(start + row, shape)))
+            place = f"row {index[0] if len(index) == 1 else index}" if index else ""
+            raise faults.invalid(job.fault(shape, start + row, status[start + row]), place)
+        return unscored
+
+    threads = thread_count(threads)
+    unscored = run(0) if 0 < rows <= step else sum(ordered_map(run, range(0, rows, step), threads))
+    first = next(iter(extra.values()))[1]
+    if isinstance(first, ARROW_ARRAYS) and len(shape) == 1:
+        result = from_float64(output, status, unscored)
+        return pa.chunked_array([result]) if isinstance(first, pa.ChunkedArray) else result
+    return output if len(shape) == 1 else output.reshape(shape)[()]
+
+
+def apply_score(
+    formula: Formula, y: Any, forecast: Forecast, more: Arguments | None = None, **options: Any
+) -> Any:
+    """A score of the outcomes `y`, which must lie in the family's domain."""
+    if not isinstance(forecast, Forecast):
+        raise TypeError(
+            f"pass the outcomes first and a forecast such as fs.Normal second, not {type(forecast).__name__}"
+        )
+    return apply(formula, {"y": (point(forecast.outcomes), y), **(more or {})}, forecast, **options)
+
+
+def apply_method(formula: str, x: Any, forecast: Forecast, **options: Any) -> Any:
+    """A function of the distribution at any point x; for "quantile", x is the level."""
+    extra = {"level": (point(PROBABILITY), x)} if formula == "quantile" else {"y": (point(ANY_NUMBER), x)}
+    return apply(formula, extra, forecast, **options)

@@ -1,0 +1,88 @@
+"""Arrow arrays as NumPy views, and back. A copy is made only to change a type or to turn nulls into NaN."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+ARROW_ARRAYS = (pa.Array, pa.ChunkedArray)
+
+
+def value_type(kind: pa.DataType) -> pa.DataType:
+    """The type of the values, whatever their encoding."""
+    if pa.types.is_dictionary(kind) or pa.types.is_run_end_encoded(kind):
+        return value_type(kind.value_type)
+    return value_type(kind.storage_type) if isinstance(kind, pa.BaseExtensionType) else kind
+
+
+def is_numeric(kind: pa.DataType) -> bool:
+    tests = (
+        pa.types.is_floating,
+        pa.types.is_integer,
+        pa.types.is_decimal,
+        pa.types.is_boolean,
+        pa.types.is_null,
+    )
+    return any(test(value_type(kind)) for test in tests)
+
+
+def is_list(kind: pa.DataType) -> bool:
+    lists = (pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType)
+    return isinstance(value_type(kind), lists)
+
+
+def unchunked(array: Any) -> pa.Array:
+    if isinstance(array, pa.ChunkedArray):
+        return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+    return array
+
+
+def decoded(array: Any) -> pa.Array:
+    """One plain array: no chunks, dictionary, runs, views of text or extension type."""
+    if isinstance(array, pa.ChunkedArray) and array.num_chunks > 1:
+        return pa.concat_arrays([decoded(chunk) for chunk in array.chunks])
+    array = unchunked(array)
+    if isinstance(array, pa.ExtensionArray):
+        return decoded(array.storage)
+    if isinstance(array, pa.DictionaryArray):
+        return decoded(array.dictionary).take(array.indices)
+    if isinstance(array, pa.RunEndEncodedArray):
+        return pc.run_end_decode(array)
+    if isinstance(array, pa.StringViewArray | pa.BinaryViewArray):
+        return array.cast(pa.large_string() if isinstance(array, pa.StringViewArray) else pa.large_binary())
+    return array
+
+
+def to_float64(array: Any) -> NDArray[np.float64]:
+    """Any numeric array as float64, with NaN for null."""
+    array = decoded(array)
+    if pa.types.is_decimal(array.type):
+        array = array.cast(pa.string())  # Arrow's direct cast can miss the nearest double
+    if not isinstance(array, pa.DoubleArray):
+        array = array.cast(pa.float64(), safe=False)
+    return array.to_numpy(zero_copy_only=False)
+
+
+def list_parts(array: Any) -> tuple[pa.Array, NDArray[np.int64], NDArray[np.int64]]:
+    """The items that a list array spans, and each row's start and length in them. A null row is empty."""
+    array = decoded(array)
+    if isinstance(array, pa.FixedSizeListArray):
+        size = array.type.list_size
+        offsets = (array.offset + np.arange(len(array) + 1)) * size
+    elif isinstance(array, pa.ListArray | pa.LargeListArray):
+        offsets = array.offsets.to_numpy().astype(np.int64)
+    else:  # list views may overlap and lie in any order
+        lengths = array.value_lengths().fill_null(0).to_numpy().astype(np.int64)
+        return array.flatten(), np.cumsum(lengths) - lengths, lengths
+    lengths = np.diff(offsets)
+    if array.null_count:
+        lengths *= array.is_valid().to_numpy(zero_copy_only=False)
+    return array.values[offsets[0] : offsets[-1]], offsets[:-1] - offsets[0], lengths
+
+
+def from_float64(values: NDArray[np.float64], status: NDArray[np.uint8], unscored: int) -> pa.Array:
+    """Scores as an Arrow array on the same memory, null in the rows that were not scored."""
+    validity = pa.py_buffer(np.packbits(status == 0, bitorder="little")) if unscored else None
+    return pa.Array.from_buffers(pa.float64(), len(values), [validity, pa.py_buffer(values)], unscored)

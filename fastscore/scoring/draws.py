@@ -1,0 +1,43 @@
+"""The randomized PIT's uniform draws: a pure function of a seed and each row's counter."""
+
+import hashlib
+import operator
+import secrets
+
+import numpy as np
+
+from fastscore.compilation import inline, outline
+from fastscore.compilation.lanes import Bits, Lanes, any_lane, fma, from_bits, minimum
+
+_MULTIPLIERS = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+_SHIFTS = np.uint64(30), np.uint64(27), np.uint64(31)
+
+
+def stream(seed: int | None) -> int:
+    """The 63 bits that key the generator: fresh ones for no seed, and unrelated ones for nearby seeds."""
+    if seed is None:
+        return secrets.randbits(63)
+    digest = hashlib.sha256(str(operator.index(seed)).encode()).digest()
+    return int.from_bytes(digest[:8], "little") >> 1
+
+
+@inline
+def mix(bits: Bits) -> Bits:
+    """A bijection in which each bit affects all: SplitMix64's finaliser (Steele, Lea and Flood 2014)."""
+    bits = (bits ^ (bits >> _SHIFTS[0])) * _MULTIPLIERS[0]
+    bits = (bits ^ (bits >> _SHIFTS[1])) * _MULTIPLIERS[1]
+    return bits ^ (bits >> _SHIFTS[2])
+
+
+@outline
+def uniform(counter: Bits, stream: int) -> Lanes:
+    """A draw strictly between 0 and 1. The stream enters twice, so that no two are shifts of each other."""
+    bits = mix(mix(counter + stream) ^ stream)
+    return from_bits((bits >> 12) | 0x3FF0000000000000) - (1.0 - 2.0**-53)
+
+
+@inline
+def pit(pit_lower: Lanes, pit_upper: Lanes, counter: Bits, stream: int) -> Lanes:
+    if not any_lane(pit_lower < pit_upper):
+        return pit_upper
+    return minimum(fma(uniform(counter, stream), pit_upper - pit_lower, pit_lower), pit_upper)

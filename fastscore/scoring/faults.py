@@ -1,0 +1,52 @@
+"""Report invalid rows, and scores that a family lacks."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastscore.errors import InvalidForecast
+from fastscore.families.forecast import Forecast
+from fastscore.scoring.job import Fault
+from fastscore.scoring.loop import FIRST_CHECK
+from fastscore.scoring.program import Unavailable
+from fastscore.scoring.scores import NUMBERED, PLAIN
+
+
+def raises_on_invalid(on_invalid: str) -> bool:
+    if on_invalid not in ("raise", "null"):
+        raise ValueError(f"on_invalid must be 'raise' or 'null', not {on_invalid!r}")
+    return on_invalid == "raise"
+
+
+def first_invalid(status: NDArray[np.uint8]) -> int | None:
+    row = int(np.argmax(status >= FIRST_CHECK))
+    return row if status[row] >= FIRST_CHECK else None
+
+
+def invalid(fault: Fault, place: str, columns: Mapping[str, Sequence[str]] = {}) -> InvalidForecast:
+    """The error for `fault`. `columns` gives the columns behind each argument."""
+
+    def quoted(name: str, value: Any) -> str:
+        names = columns.get(name, ())
+        source = f" (column{'s' * (len(names) > 1)} {', '.join(map(repr, names))})" if names else ""
+        shown = np.array2string(value, threshold=8, separator=", ") if np.ndim(value) else value
+        return f"{'it' if name == 'y' else name}{source} is {shown}"
+
+    values = " and ".join(quoted(name, value) for name, value in fault.values.items())
+    message = fault.message + (f", but {values}" if values else "") + (f" in {place}" if place else "")
+    return InvalidForecast(f"{message}; on_invalid='null' leaves such rows out and counts them")
+
+
+def lacking(forecast: Forecast, name: str, attempt: Callable[[str], object]) -> ValueError:
+    """The error for a score or method that `forecast` lacks. `attempt` tries one of the others."""
+    offered = []
+    for score in (*PLAIN, *NUMBERED):
+        try:
+            attempt(score)
+        except Unavailable:
+            continue
+        offered.append(score)
+    advice = f"{forecast.advice[name]}. " if name in forecast.advice else ""
+    return ValueError(f"{type(forecast).__name__} has no {name}. {advice}Its scores are {', '.join(offered)}")

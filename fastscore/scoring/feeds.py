@@ -1,0 +1,155 @@
+"""Feeds hand a kernel one block of an argument at a time, so that conversions never copy a whole input."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+import pyarrow as pa
+from numpy.lib.stride_tricks import as_strided
+from numpy.typing import NDArray
+
+from fastscore.scoring.arrow import ARROW_ARRAYS, is_list, is_numeric, list_parts, to_float64, value_type
+
+Shape = tuple[int, ...]
+# Items, each row's start in them, each row's length, and the step from an item to the next.
+Lists = tuple[NDArray[Any], NDArray[np.int64], NDArray[np.int64], int]
+
+
+class Feed(Protocol):
+    shape: Shape  # of the rows
+
+    def block(self, shape: Shape, start: int, stop: int) -> Any:
+        """Rows `start` to `stop`, in C order, after broadcasting to `shape`."""
+
+
+class Numbers:
+    """One number a row. A block of a single number stands for all its rows."""
+
+    def __init__(self, array: Any) -> None:
+        self.array = array
+        self.shape = array.shape if isinstance(array, np.ndarray) else (len(array),)
+
+    def block(self, shape: Shape, start: int, stop: int) -> NDArray[np.float64]:
+        array = self.array
+        if not isinstance(array, np.ndarray):
+            if self.shape == shape:
+                return to_float64(array[start:stop])
+            self.array = array = to_float64(array)
+        if array.size == 1:
+            return np.asarray(array, np.float64).reshape(1)
+        if self.shape == shape and (array.ndim == 1 or array.flags.c_contiguous):
+            return np.ascontiguousarray(array.reshape(-1)[start:stop], np.float64)
+        flags: Any = ["external_loop", "buffered", "ranged"]
+        pieces = np.nditer(np.broadcast_to(array, shape), flags, order="C", buffersize=stop - start)
+        pieces.iterrange = (start, stop)
+        return np.concatenate([np.array(piece, np.float64) for piece in pieces])
+
+
+def _strided(matrix: NDArray[Any], dtype: Any) -> Lists:
+    if matrix.dtype != dtype or any(stride < 0 or stride % matrix.itemsize for stride in matrix.strides):
+        matrix = np.ascontiguousarray(matrix, dtype)
+    rows, length = matrix.shape
+    row_step, step = (stride // matrix.itemsize for stride in matrix.strides)
+    span = (rows - 1) * row_step + (length - 1) * step + 1 if length else 0
+    items = as_strided(matrix, (span,), (matrix.itemsize,), writeable=False)
+    return items, np.arange(rows) * row_step, np.full(rows, length), step
+
+
+class Matrix:
+    """A list a row, along the last axis of a NumPy array."""
+
+    def __init__(self, array: NDArray[Any]) -> None:
+        self.array = array
+        self.shape, self.length = array.shape[:-1], array.shape[-1]
+        self.dtype = np.float32 if array.dtype == np.float32 else np.float64
+        self.is_single = self.length == 1  # it broadcasts along the forecast's other lists
+
+    def block(self, shape: Shape, start: int, stop: int) -> Lists:
+        array = self.array.astype(self.dtype, copy=False) if not self.shape else self.array
+        array = np.broadcast_to(array, (*shape, self.length))
+        try:
+            rows = array.reshape(math.prod(shape), self.length, copy=False)[start:stop]
+        except ValueError:  # the rows are not evenly spaced
+            rows = array[np.unravel_index(np.arange(start, stop), shape)]
+        return _strided(rows, self.dtype)
+
+
+class ArrowLists:
+    """A list a row, from any of Arrow's list types."""
+
+    def __init__(self, array: Any) -> None:
+        self.array = array
+        self.shape = (len(array),)
+        self.dtype = np.float32 if value_type(array.type).value_type == pa.float32() else np.float64
+        sample = list_parts(array[:64])[2] if len(array) else [1]
+        self.length = int(np.max(sample))  # only a guide to the size of blocks
+
+    def block(self, shape: Shape, start: int, stop: int) -> Lists:
+        whole = self.shape == shape
+        items, starts, lengths = list_parts(self.array[start:stop] if whole else self.array)
+        if not whole:
+            rows = np.arange(start, stop) % len(self.array)
+            starts, lengths = starts[rows], lengths[rows]
+        values = items.to_numpy(zero_copy_only=False) if self.dtype == np.float32 else to_float64(items)
+        return values, starts, lengths, 1
+
+
+class Columns:
+    """A list a row, with one column for each item."""
+
+    dtype = np.float64
+
+    def __init__(self, columns: Sequence[Numbers]) -> None:
+        self.columns, self.length = columns, len(columns)
+        self.shape = np.broadcast_shapes(*(column.shape for column in columns))
+
+    def block(self, shape: Shape, start: int, stop: int) -> Lists:
+        stacked = np.empty((self.length, stop - start))
+        for target, column in zip(stacked, self.columns, strict=True):
+            target[:] = column.block(shape, start, stop)
+        return _strided(stacked.T, self.dtype)
+
+
+ListFeed = Matrix | ArrowLists | Columns
+
+
+def as_array(value: Any) -> Any:
+    """A value of any library as a NumPy array of numbers where it is one, or else as an Arrow array."""
+    if isinstance(value, ARROW_ARRAYS):
+        return value
+    if isinstance(value, np.ma.MaskedArray):
+        return value.astype(np.float64).filled(np.nan)
+    is_series = hasattr(value, "__arrow_c_stream__") and len(getattr(value, "shape", ())) == 1
+    if is_series and not isinstance(value.dtype, np.dtype):
+        return pa.chunked_array(value)
+    try:
+        array = np.asarray(value.as_py() if isinstance(value, pa.Scalar) else value)
+    except ValueError:  # lists of unequal lengths
+        return pa.array(value)
+    if array.dtype.kind in "fiub":
+        return array
+    flat = pa.array(array.reshape(-1), from_pandas=True)  # None, decimals, text, or lists as objects
+    return to_float64(flat).reshape(array.shape) if is_numeric(flat.type) else flat
+
+
+def numbers(value: Any, role: str) -> Numbers:
+    if type(value) is np.ndarray and value.dtype.kind == "f":
+        return Numbers(value)
+    array = as_array(value)
+    if not isinstance(array, np.ndarray) and not is_numeric(array.type):
+        raise ValueError(f"{role} must hold one number a row, not {array.type}")
+    return Numbers(array)
+
+
+def lists(value: Any, role: str) -> ListFeed:
+    array = as_array(value)
+    if not isinstance(array, np.ndarray):
+        if is_list(array.type) and is_numeric(value_type(array.type).value_type):
+            if len(getattr(array.type, "shape", ())) > 1:
+                raise ValueError(f"{role} must hold one list a row, not tensors of shape {array.type.shape}")
+            return ArrowLists(array)
+        if not is_numeric(array.type):
+            raise ValueError(f"{role} must hold a list of numbers in each row, not {array.type}")
+        array = to_float64(array)
+    return Matrix(np.atleast_1d(array))

@@ -1,0 +1,270 @@
+"""Score the rows of Arrow batches, where parameters name columns."""
+
+import functools
+import numbers
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from fastscore.errors import unknown
+from fastscore.families.forecast import Forecast
+from fastscore.families.formulas import Formula
+from fastscore.families.parameters import Parameter, column_name
+from fastscore.scoring import faults, feeds
+from fastscore.scoring.arrays import point
+from fastscore.scoring.arrow import decoded, is_numeric, to_float64
+from fastscore.scoring.draws import stream
+from fastscore.scoring.job import Draws, Fault, Job
+from fastscore.scoring.keys import hash_keys
+from fastscore.scoring.loop import MISSING, SCORED
+from fastscore.scoring.program import Unavailable
+from fastscore.scoring.scores import formula_of
+
+Floats = NDArray[np.float64]
+OwnScore: TypeAlias = Callable[[Floats, Forecast], Any]
+Scores: TypeAlias = (
+    str | Mapping[str, OwnScore | str] | Iterable[str | OwnScore | Mapping[str, OwnScore]] | None
+)
+
+
+class Origin(NamedTuple):
+    """Where a batch's first row lies."""
+
+    file: str | None = None
+    row: int | None = 0  # in its file or table; None for forecasts gathered from many rows
+    position: int | None = None  # in the whole input, where that is known
+    kept: NDArray[np.int64] | None = None  # after a filter, each row's offset from `row` and `position`
+
+
+class Computed(NamedTuple):
+    """A batch's scores, NaN in the rows whose status is not 0. Status 1 is missing, and more is invalid."""
+
+    values: dict[str, Floats]
+    status: NDArray[np.uint8]
+    unscored: int
+    pit_interval: tuple[Floats, Floats] | None
+
+
+def _named(scores: Any) -> Iterable[tuple[str, Any]]:
+    if isinstance(scores, Mapping):
+        yield from scores.items()
+    elif isinstance(scores, str):
+        yield scores, scores
+    elif callable(scores):
+        if not getattr(scores, "__name__", "").isidentifier():
+            raise ValueError("name your own score with a dict: scores={'my_loss': function}")
+        yield scores.__name__, scores
+    else:
+        for score in scores:
+            yield from _named(score)
+
+
+@dataclass(frozen=True, init=False, eq=False)
+class Plan:
+    """What to compute from each batch. It is picklable, and holds no kernel."""
+
+    forecast: Forecast
+    observed: str
+    definitions: dict[str, OwnScore | str]
+    on_invalid: str
+    key: tuple[str, ...]
+    seed: int | None
+
+    def __init__(
+        self,
+        forecast: Forecast,
+        observed: str,
+        scores: Scores = None,
+        on_invalid: str = "raise",
+        key: str | Sequence[str] | None = (),
+        seed: int | None = None,
+    ) -> None:
+        if not isinstance(forecast, Forecast):
+            raise TypeError(
+                f"forecast must be a forecast such as fs.Normal(...), not {type(forecast).__name__}"
+            )
+        if column_name(observed) is None:
+            raise TypeError(f"observed must name a column, not be of type {type(observed).__name__}")
+        if seed is not None and not isinstance(seed, numbers.Integral):
+            raise TypeError(f"seed must be an integer, not {seed!r}")
+        named = list(_named(forecast.default_scores if scores is None else scores))
+        if not named or len(dict(named)) < len(named):
+            raise ValueError(
+                f"scores must name at least one score, and each once, not {[n for n, _ in named]}"
+            )
+        if any((name == "pit") != (definition == "pit") for name, definition in named):
+            raise ValueError("the name 'pit' belongs to the PIT alone")
+        key = (key,) if isinstance(key, str) else tuple(key or ())
+        self.__dict__.update(forecast=forecast, observed=column_name(observed), definitions=dict(named))
+        self.__dict__.update(on_invalid=on_invalid, key=key, seed=seed)
+        self._check_forecast()
+
+    @property
+    def scores(self) -> tuple[str, ...]:
+        return tuple(self.definitions)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Every column that is read."""
+        key = self.key if "pit" in self.definitions and self.seed is not None else ()
+        return tuple(dict.fromkeys((*self.forecast.columns(), self.observed, *key)))
+
+    def _job(self, results: Iterable[Formula], batch: Any, place: str = "") -> Job:
+        outcome = {"y": (point(self.forecast.outcomes), self.observed)}
+        results = tuple(results)
+        return Job(self.forecast, results, outcome, functools.partial(_bind, batch, place), "pit" in results)
+
+    def _check_forecast(self) -> None:
+        """Refuse what is wrong whatever the data: a score that the family lacks, or an invalid constant."""
+
+        def attempt(score: str) -> Job:
+            return self._job([formula_of(score)], None)
+
+        for score in self.definitions.values():
+            try:
+                if isinstance(score, str):
+                    attempt(score)
+            except Unavailable:
+                raise faults.lacking(self.forecast, score, attempt) from None
+        if faults.raises_on_invalid(self.on_invalid):
+            self.forecast.converted(self._check_constant)
+
+    def _check_constant(self, parameter: Parameter, value: Any) -> Any:
+        if isinstance(value, numbers.Real) and parameter.domain.excludes(float(value)):
+            name = parameter.name
+            message = f"{type(self.forecast).__name__}: {name} must be {parameter.domain.wording}"
+            raise faults.invalid(Fault(message, {name: value}), "every row")
+        return value
+
+    def check(self, schema: pa.Schema, place: str = "") -> None:
+        """Refuse a schema that lacks a column, or has one of the wrong type."""
+        for name in self.columns:
+            if name not in schema.names:
+                raise unknown("column", name, schema.names, place)
+            if schema.names.count(name) > 1:
+                raise ValueError(f"{place or 'the table'} has more than one column named {name!r}")
+        self._job([], {name: pa.nulls(0, schema.field(name).type) for name in self.columns}, place)
+
+    def _draws(self, batch: Any, origin: Origin) -> Draws:
+        if self.seed is None:
+            return Draws(np.zeros(1, np.int64), stream(None))
+        if self.key:
+            return Draws(hash_keys([batch[name] for name in self.key]), stream(self.seed))
+        if origin.position is None:
+            raise ValueError(
+                "a seed needs key= here: without one, each partition would repeat the others' draws"
+            )
+        offsets = np.zeros(1, np.int64) if origin.kept is None else origin.kept.astype(np.int64)
+        return Draws(origin.position + offsets, stream(self.seed))
+
+    def _place(self, batch: Any, origin: Origin, row: int) -> str:
+        if origin.row is None:
+            key = ", ".join(f"{name}={batch[name][row]}" for name in self.key if name in batch.schema.names)
+            return f"the forecast with {key}" if key else "one of the forecasts"
+        number = origin.row + (row if origin.kept is None else origin.kept[row])
+        return f"row {number}" + (f" of {origin.file}" if origin.file else "")
+
+    def compute(self, batch: Any, origin: Origin = Origin(), draw: bool = True) -> Computed:  # noqa: B008
+        """All scores of a batch, in one pass. Without `draw` the PIT is left as an interval."""
+        wanted = {
+            n: formula_of(d)
+            for n, d in self.definitions.items()
+            if isinstance(d, str) and (draw or n != "pit")
+        }
+        interval = ["pit_lower", "pit_upper"] * ("pit" in self.definitions)
+        results = [*wanted.values(), *interval] or ["y"]  # with only users' scores, still check the rows
+        job = self._job(results, batch, origin.file or "")
+        rows = batch.num_rows
+        outputs = [np.empty(rows) for _ in results]
+        status = np.zeros(rows, np.uint8)
+        draws = self._draws(batch, origin) if "pit" in wanted else None
+        unscored = job.run((rows,), 0, outputs, status, draws) if rows else 0
+        if unscored and self.on_invalid == "raise" and (row := faults.first_invalid(status)) is not None:
+            place = self._place(batch, origin, row)
+            raise faults.invalid(job.fault((rows,), row, status[row]), place, self._columns_by_argument())
+        values = dict(zip(wanted, outputs, strict=False))
+        if own := {name: score for name, score in self.definitions.items() if callable(score)}:
+            values |= self._own_scores(own, batch, status)
+            unscored = int(np.count_nonzero(status))
+            for output in (*outputs, *values.values()):
+                output[status != SCORED] = np.nan
+        ordered = {name: values[name] for name in self.definitions if name in values}
+        return Computed(ordered, status, unscored, (outputs[-2], outputs[-1]) if interval else None)
+
+    def _columns_by_argument(self) -> dict[str, list[str]]:
+        columns = {"y": [self.observed]}
+
+        def note(parameter: Parameter, value: Any) -> Any:
+            columns.setdefault(parameter.name, []).extend(parameter.columns(value))
+            return value
+
+        self.forecast.converted(note)
+        return columns
+
+    def _own_scores(
+        self, own: Mapping[str, OwnScore], batch: Any, status: NDArray[np.uint8]
+    ) -> dict[str, Floats]:
+        """Call users' functions on the sound rows. A row for which one gives NaN becomes missing."""
+        rows = np.flatnonzero(status == SCORED)
+        values = {name: np.full(len(status), np.nan) for name in own}
+        if len(rows):
+            columns = {name: _take(batch[name], rows) for name in (*self.forecast.columns(), self.observed)}
+            forecast = self.forecast.converted(functools.partial(_with_arrays, columns))
+            for name, function in own.items():
+                result = feeds.numbers(function(_plain(columns[self.observed]), forecast), f"score {name!r}")
+                if result.shape != rows.shape:
+                    raise ValueError(
+                        f"score {name!r} must give one value a row, not the shape {result.shape}"
+                    )
+                values[name][rows] = result.block(rows.shape, 0, len(rows))
+                status[rows[np.isnan(values[name][rows])]] = MISSING
+        return values
+
+
+def _take(array: Any, rows: NDArray[np.intp]) -> Any:
+    return array if len(rows) == len(array) else decoded(array).take(rows)
+
+
+def _plain(array: Any) -> Any:
+    return to_float64(array) if is_numeric(array.type) else array
+
+
+def _with_arrays(columns: Mapping[str, Any], parameter: Parameter, value: Any) -> Any:
+    """`value` with the arrays in place of columns' names."""
+    if (name := column_name(value)) is not None:
+        return _plain(columns[name])
+    if parameter.columns(value):
+        parts = [_with_arrays(columns, parameter, part) for part in value]
+        return np.stack(np.broadcast_arrays(*parts), axis=-1)
+    return value
+
+
+def _bind(batch: Any, place: str, name: str, parameter: Parameter, value: Any) -> Any:
+    """The feed of an argument. Without a batch, columns stand empty."""
+    column = column_name(value)
+    if column is not None:
+        if batch is None:
+            return feeds.Matrix(np.empty((0, 2))) if parameter.vector else feeds.Numbers(np.empty(0))
+        role = f"column {column!r}" + (f" of {place}" if place else "")
+        array = batch[column]
+        if parameter.vector and is_numeric(array.type) and not pa.types.is_null(array.type):
+            raise ValueError(
+                f"{name} needs a list in each row, but {role} holds single numbers; "
+                "fs.score and fs.evaluate gather such a long table when given key="
+            )
+        if parameter.vector and pa.types.is_null(array.type):
+            return feeds.Matrix(np.empty((len(array), 0)))
+        return feeds.lists(array, role) if parameter.vector else feeds.numbers(array, role)
+    if parameter.columns(value):
+        single = point(parameter.domain)
+        return feeds.Columns([_bind(batch, place, name, single, part) for part in value])
+    feed = feeds.lists(value, name) if parameter.vector else feeds.numbers(value, name)
+    if feed.shape:
+        raise ValueError(
+            f"with a table, {name} cannot be an array of rows: add it as a column, and name that"
+        )
+    return feed

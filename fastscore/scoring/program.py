@@ -1,0 +1,138 @@
+"""Turn a family's formulas and the results asked for into one fused kernel."""
+
+import functools
+import inspect
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from fastscore.compilation import Kernel, float64, uint8, writes
+from fastscore.compilation.cache import source_digest
+from fastscore.compilation.graph import Graph, tuple_type
+from fastscore.compilation.lanes import LANES, MASK
+from fastscore.families.derived import DERIVED
+from fastscore.families.formulas import Formula, Formulas, Rule, Term
+from fastscore.families.parameters import Parameter
+from fastscore.scoring import draws, loop
+
+_FALLBACK = DERIVED.extended(draws.pit)
+
+
+class Slot(NamedTuple):
+    """One input of a kernel: its name in formulas, its declaration if it is checked, and its numba type."""
+
+    name: str
+    parameter: Parameter | None
+    kind: Any
+
+
+class Program(NamedTuple):
+    """A kernel, which takes the slots' values and then `constants`. A status code indexes `checks`."""
+
+    kernel: Kernel
+    constants: tuple[float, ...]
+    checks: tuple[Slot | Rule, ...]
+
+
+class Unavailable(LookupError):
+    """The family has no formula of this name."""
+
+
+class _Builder:
+    def __init__(self, slots: tuple[Slot, ...]) -> None:
+        self.graph = Graph()
+        self.row = self.graph.input()
+        self.constants: dict[float, int] = {}
+        self.checks: dict[int, Slot | Rule] = {}
+        self.missing: list[int] = []
+        self.entered: set[Formulas] = set()
+        inputs = [self.graph.input() for _ in slots]
+        self.size = self.graph.literal(0)
+        for slot, source in zip(slots, inputs, strict=True):
+            if slot.parameter and slot.parameter.vector:
+                self.size = self.graph.call(loop.longest, self.size, source, self.row)
+        self.arguments = {
+            slot.name: self._read(slot, source) for slot, source in zip(slots, inputs, strict=True)
+        }
+
+    def _read(self, slot: Slot, source: int) -> int:
+        call, literal, parameter = self.graph.call, self.graph.literal, slot.parameter
+        if parameter is None:
+            return call(loop.read_counter, source, self.row) if slot.name == "counter" else source
+        bounds = literal(parameter.domain.low), literal(parameter.domain.high)
+        if parameter.vector:
+            traits = literal(parameter.padding), literal(parameter.skips_missing)
+            value = call(loop.read_items, source, self.row, self.size, *bounds, *traits)
+            valid, missing = call(loop.items_valid, value), call(loop.items_missing, value)
+        else:
+            shared = slot.kind == float64
+            value = call(loop.read_number, source) if shared else call(loop.read_column, source, self.row)
+            valid = call(loop.is_whole_between if parameter.domain.whole else loop.is_between, value, *bounds)
+            missing = call(loop.is_nan, value)
+        self.checks[valid] = slot
+        self.missing.append(missing)
+        return value
+
+    def value(self, formula: Formula, formulas: Formulas, bound: Mapping[str, int]) -> int:
+        """The node of the graph that computes `formula`. The graph merges equal nodes."""
+        if formulas not in self.entered:
+            self.entered.add(formulas)
+            self._add_rules(None, formulas, {})
+        if isinstance(formula, str):
+            return self._named(formula, formulas, bound)
+        if isinstance(formula, Term):
+            bindings = {name: self.value(value, formulas, bound) for name, value in formula.bindings}
+            return self.value(formula.formula, formula.within or formulas, {**bound, **bindings})
+        if callable(formula):
+            needs = inspect.signature(formula).parameters
+            return self.graph.call(formula, *[self._named(name, formulas, bound) for name in needs])
+        # A number is an input, so that one kernel serves every level and threshold.
+        if formula not in self.constants:
+            self.constants[formula] = self.graph.call(loop.read_number, self.graph.input())
+        return self.constants[formula]
+
+    def _named(self, name: str, formulas: Formulas, bound: Mapping[str, int]) -> int:
+        for known in (bound, self.arguments):
+            if name in known:
+                return known[name]
+        formula = formulas.named.get(name, _FALLBACK.named.get(name))
+        if formula is None:
+            raise Unavailable(name)
+        node = self.value(formula, formulas, bound)
+        self._add_rules(name, formulas, bound)
+        return node
+
+    def _add_rules(self, needed_by: str | None, formulas: Formulas, bound: Mapping[str, int]) -> None:
+        for rule in (*formulas.rules, *_FALLBACK.rules):
+            if rule.needed_by == needed_by:
+                self.checks.setdefault(self.value(rule.holds, formulas, bound), rule)
+
+    def verdict(self) -> tuple[int, int]:
+        """The nodes that say whether a row passes every check, and its status."""
+        call, literal = self.graph.call, self.graph.literal
+        status = call(loop.read_number, literal(float(loop.SCORED)))
+        for code, holds in reversed(list(enumerate(self.checks, loop.FIRST_CHECK))):
+            status = call(loop.first_failure, holds, literal(float(code)), status)
+        for missing in self.missing:
+            status = call(loop.missing_first, missing, status)
+        return functools.reduce(functools.partial(call, loop.both), self.checks), status
+
+
+_kernels: dict[str, Kernel] = {}
+
+
+@functools.lru_cache(maxsize=1024)
+def program(formulas: Formulas, slots: tuple[Slot, ...], results: tuple[Formula, ...]) -> Program:
+    """The program that computes `results`. Nothing is compiled until its kernel is called."""
+    builder = _Builder(slots)
+    nodes = [builder.value(result, formulas, {}) for result in results]
+    sound, status = builder.verdict()
+    inputs = tuple_type([slot.kind for slot in slots] + [float64] * len(builder.constants))
+    signature = (inputs, tuple_type([writes(float64)] * len(results)), writes(uint8))
+    variant = f"{builder.graph.describe()}{nodes}{sound, status}{signature}"
+    fused = builder.graph.fuse([(LANES, nodes), (MASK, [sound]), (LANES, [status])])
+    # Only within the package does a function's name pin down its code.
+    known = all(source_digest(function.__module__) for function in builder.graph.functions())
+    kernel = Kernel(loop.row_loop(fused), signature, variant, cached=known)
+    if known:
+        kernel = _kernels.setdefault(variant, kernel)
+    return Program(kernel, tuple(builder.constants), tuple(builder.checks.values()))
