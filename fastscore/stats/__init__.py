@@ -14,6 +14,15 @@ from fastscore.stats.calibration.uniformity import (
     kolmogorov_smirnov,
     subseries,
 )
+from fastscore.stats.comparison import (
+    amisano_giacomini,
+    diebold_mariano,
+    giacomini_white,
+    mincer_zarnowitz,
+    model_confidence_set,
+    monte_carlo_test,
+    relative_skill,
+)
 from fastscore.stats.covariance import long_run_covariance
 from fastscore.stats.events.dawid import seillier_dawid
 from fastscore.stats.events.decompositions import corp, murphy
@@ -24,6 +33,7 @@ from fastscore.stats.results import Result, Untestable
 __all__ = [
     "Result",
     "Untestable",
+    "amisano_giacomini",
     "anderson_darling",
     "berkowitz",
     "berkowitz_multistep",
@@ -35,17 +45,23 @@ __all__ = [
     "corp",
     "correlogram",
     "cramer_von_mises",
+    "diebold_mariano",
+    "giacomini_white",
     "hersbach",
     "kernel_calibration",
     "knueppel",
     "kolmogorov_smirnov",
     "kupiec",
     "long_run_covariance",
+    "mincer_zarnowitz",
+    "model_confidence_set",
+    "monte_carlo_test",
     "murphy",
     "nonrandomized_histogram",
     "pit_histogram",
     "rank_histogram",
     "regression_wald",
+    "relative_skill",
     "rossi_sekhposyan",
     "seillier_dawid",
     "subseries",

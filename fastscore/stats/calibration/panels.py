@@ -14,7 +14,7 @@ from fastscore.stats.overlap import at_horizon
 from fastscore.stats.results import Result, Untestable
 
 # The higher components get their mean from rare times of extreme shocks, which a short series may lack.
-_FEWEST_TIMES = {"bias": 8, "spread": 8, "skew": 50, "tails": 50}
+_FEWEST_TIMES = {"bias": 8, "spread": 8, "skew": 50, "tails": 100}
 COMPONENTS = tuple(_FEWEST_TIMES)
 
 
@@ -50,5 +50,6 @@ def _mean_is_zero(means: Floats, rows: Floats, *, fewest: int) -> Result:
     # A common shock makes these means skewed, and with them the t statistic. Hall's (1992) cubic undoes that,
     # but the skew of a short series is too noisy to reject on, so it may only weaken the evidence.
     skew = float(np.mean((centred / spread) ** 3))
-    statistic = np.sqrt(n) * min(t, t + skew * t**2 / 3 + skew**2 * t**3 / 27 + skew / (6 * n), key=abs)
+    corrected = t + skew * t**2 / 3 + skew**2 * t**3 / 27 + skew / (6 * n)
+    statistic = np.sqrt(n) * (corrected if abs(corrected) < abs(t) else t)
     return Result(statistic=statistic, pvalue=2 * stdtr(n - 1, -abs(statistic)), n=n, df=n - 1)
