@@ -1,0 +1,67 @@
+from fastscore.compilation import inline
+from fastscore.compilation.lanes import Lanes, copysign, fma, minimum, where
+from fastscore.families.domains import FINITE, NON_NEGATIVE
+from fastscore.families.forecast import Forecast
+from fastscore.families.location_scale import LOCATION_SCALE
+from fastscore.families.parameters import Values, parameter
+from fastscore.special.elementary import LOG2_E, exp2_negative, log, log1p, log1p_unchecked
+
+
+@inline
+def tail_odds(z: Lanes) -> Lanes:
+    """e^-|z|."""
+    return exp2_negative(abs(z) * -LOG2_E)
+
+
+@inline
+def overhang(tail_odds: Lanes) -> Lanes:
+    """log(1 + e^-|z|), the integral of the tail beyond |z|."""
+    return log1p_unchecked(tail_odds)
+
+
+@inline
+def standard_excess(overhang: Lanes) -> Lanes:
+    return fma(2.0, overhang, -1.0)
+
+
+@inline
+def standard_logpdf(z: Lanes, overhang: Lanes) -> Lanes:
+    return fma(-2.0, overhang, -abs(z))
+
+
+@inline
+def cdf(z: Lanes, tail_odds: Lanes) -> Lanes:
+    return where(z > 0.0, 1.0, tail_odds) / (1.0 + tail_odds)
+
+
+@inline
+def log_cdf(z: Lanes, overhang: Lanes) -> Lanes:
+    return minimum(0.0, z) - overhang
+
+
+@inline
+def log_sf(z: Lanes, overhang: Lanes) -> Lanes:
+    return minimum(0.0, -z) - overhang
+
+
+@inline
+def standard_quantile(level: Lanes) -> Lanes:
+    tail = minimum(level, 1.0 - level)
+    # The odds less 1 keep their digits at the centre, but overflow for a subnormal tail.
+    return copysign(where(tail > 1e-300, log1p((1.0 - 2.0 * tail) / tail), log(tail)), level - 0.5)
+
+
+class Logistic(Forecast):
+    """The logistic distribution with mean `loc` and standard deviation `scale` pi/sqrt(3).
+
+    With z = (y - loc)/scale, F = 1/(1 + e^-z) and CRPS = scale (z - 2 log F - 1)
+    (Taillardat, Mestre, Zamo and Naveau 2016).
+    """
+
+    loc: Values = parameter(FINITE)
+    scale: Values = parameter(NON_NEGATIVE)
+
+    formulas = LOCATION_SCALE.extended(
+        *(tail_odds, overhang, standard_excess, standard_logpdf, standard_quantile, cdf, log_cdf, log_sf),
+        mean="loc",
+    )
