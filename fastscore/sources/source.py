@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -28,6 +29,9 @@ class Wanted:
 
     numbers: tuple[str, ...] = ()
     labels: tuple[str, ...] = ()
+    times: tuple[str, ...] = ()
+    outcomes: tuple[str, ...] = ()  # outcomes that are text, where NA still means missing
+    rest: bool = False  # the other columns are returned too
     missing: tuple[Any, ...] = ()  # sentinels that stand for a missing number
 
 
@@ -41,6 +45,7 @@ class Extension:
     columns: tuple[str, ...]
     added: pa.Schema
     function: Callable[[pa.RecordBatch, Origin], pa.RecordBatch]
+    needs_positions: bool = False
 
     def schema(self, given: pa.Schema) -> pa.Schema:
         return pa.schema([*given, *self.added])
@@ -126,3 +131,8 @@ def select_fields(schema: pa.Schema, columns: Iterable[str], place: str = "") ->
 
 def empty_batch(schema: pa.Schema) -> pa.RecordBatch:
     return pa.RecordBatch.from_arrays([pa.nulls(0, field.type) for field in schema], schema=schema)
+
+
+def is_instance(data: Any, module: str, name: str) -> bool:
+    """Whether `data` is a `module.name`. If it is, then that module has been imported already."""
+    return isinstance(data, getattr(sys.modules.get(module), name, ()))

@@ -1,0 +1,137 @@
+"""From partitioned Parquet to a summary: speed on two cores, and peak memory."""
+
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import scoringrules as sr
+from scipy import special
+
+import fastscore as fs
+
+MODELS, HORIZONS, FILES_PER_MODEL = 4, 10, 5
+BY = ["model", "horizon"]
+NORMAL = fs.Normal(loc="mu", scale="sd")
+STUDENT = fs.StudentT(df="df", loc="mu", scale="sd")
+
+
+@pytest.fixture(scope="module")
+def rows(size):
+    return size(1e7)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory, rows):
+    """40 groups: a partition for each model, and horizons in random order within each file."""
+    root, random = tmp_path_factory.mktemp("parquet") / "data", np.random.default_rng(2)
+    length = rows // (MODELS * FILES_PER_MODEL)
+    for model in range(MODELS):
+        (root / f"model=m{model}").mkdir(parents=True)
+        for part in range(FILES_PER_MODEL):
+            mu, sd = random.normal(size=length), random.uniform(0.5, 2, length)
+            columns = {"mu": mu, "sd": sd, "y": mu + sd * random.normal(size=length)}
+            columns |= {
+                "df": random.uniform(2.5, 30, length),
+                "horizon": random.integers(HORIZONS, size=length),
+            }
+            pq.write_table(pa.table(columns), root / f"model=m{model}" / f"part-{part}.parquet")
+    return root
+
+
+def normal_scores(y, mu, sd):
+    return sr.crps_normal(y, mu, sd), sr.logs_normal(y, mu, sd), special.ndtr((y - mu) / sd)
+
+
+def student_scores(y, df, mu, sd):
+    return sr.crps_t(y, df, mu, sd), sr.logs_t(y, df, mu, sd), special.stdtr(df, (y - mu) / sd)
+
+
+def with_polars(folder, columns, scores_of):
+    """The same summary as ours: counts, means, spreads and the PIT histogram."""
+    frame = pl.scan_parquet(folder, hive_partitioning=True).select(*BY, *columns).collect()
+    crps, log_score, pit = scores_of(*(frame[name].to_numpy() for name in columns))
+    frame = frame.select(BY).with_columns(crps=crps, log_score=log_score, pit=pit)
+    scores = pl.col("crps", "log_score", "pit")
+    means = frame.group_by(BY).agg(scores.mean(), scores.std().name.suffix("_std"), n=pl.len())
+    bins = frame.group_by(*BY, bin=(pl.col("pit") * 10).floor().clip(0, 9)).len()
+    return means.sort(BY), bins.sort(*BY, "bin")
+
+
+def same_summary(ours, theirs):
+    means, bins = theirs
+    for name in means.columns[len(BY) :]:
+        np.testing.assert_allclose(ours[name], means[name], rtol=1e-9)
+    counts = (np.stack(ours["pit_histogram"].to_numpy()) * ours["n"].to_numpy()[:, None]).round()
+    np.testing.assert_array_equal(counts[counts > 0], bins["len"])
+
+
+def evaluate(folder, forecast):
+    return fs.evaluate(folder, forecast, "y", by=BY, threads=2).table
+
+
+@pytest.mark.parametrize(
+    ("name", "forecast", "scores_of", "floor"),
+    [("Normal", NORMAL, normal_scores, 6), ("t", STUDENT, student_scores, 15)],
+    ids=["Normal", "t"],
+)
+def test_parquet_to_summary(race, folder, rows, name, forecast, scores_of, floor):
+    race(
+        f"Parquet to summary, {name}, two threads",
+        ours=lambda: evaluate(folder, forecast),
+        peer=lambda: with_polars(folder, ["y", *forecast.columns()], scores_of),
+        peer_name="polars + scoringrules + SciPy",
+        floor=floor,
+        rows=rows,
+        agree=same_summary,
+    )
+
+
+def test_scoring_adds_little_to_reading(race, folder, rows):
+    def read(path):
+        file = pq.ParquetFile(path, pre_buffer=False, buffer_size=1 << 16)
+        return sum(map(len, file.iter_batches(columns=["y", "mu", "sd", "horizon"], use_threads=False)))
+
+    def read_all():
+        with ThreadPoolExecutor(2) as pool:
+            return sum(pool.map(read, folder.rglob("*.parquet")))
+
+    race(
+        "Parquet to summary, Normal, two threads",
+        ours=lambda: evaluate(folder, NORMAL),
+        peer=read_all,
+        peer_name="reading alone",
+        floor=1 / 3,
+        rows=rows,
+        agree=lambda ours, count: sum(ours["n"].to_pylist()) == count,
+    )
+
+
+def peak_megabytes(folder, rows):
+    # The process reports its own peak: getrusage would include that of the parent, from before the exec.
+    script = (
+        "import re, sys, fastscore as fs\n"
+        f"summary = fs.evaluate(sys.argv[1], fs.{STUDENT!r}, 'y', by={BY}, threads=2)\n"
+        f"assert sum(summary.table['n'].to_pylist()) == {rows}\n"
+        r"print(re.search(r'VmHWM:\s*(\d+)', open('/proc/self/status').read())[1])"
+    )
+    return int(subprocess.check_output([sys.executable, "-c", script, folder])) * 1024 / 1e6
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_memory_does_not_grow_with_the_rows(limit, folder, rows):
+    larger = folder.with_name("ten_times")
+    for path in folder.rglob("*.parquet"):
+        (larger / path.parent.name).mkdir(parents=True, exist_ok=True)
+        for copy in range(10):
+            os.link(path, larger / path.parent.name / f"{copy}-{path.name}")
+    evaluate(folder, STUDENT)  # compile first, which would otherwise count against the smaller run
+    small, large = peak_megabytes(folder, rows), peak_megabytes(larger, 10 * rows)
+    limit("Peak memory, evaluating 1e7 rows of Parquet", small, 500, "MB")
+    limit("Peak memory, evaluating 1e8 rows of Parquet", large, 500, "MB")
+    limit("Peak memory for 1e8 rows over that for 1e7", large / small, 1.2, "times")

@@ -1,0 +1,87 @@
+"""Arguments and options that several commands share. Each arrives under the name of its Python keyword."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+# A name runs to the next comma, unless it is in quotes.
+_NAME = re.compile(r"""\s*(?:"([^"]*)"|'([^']*)'|([^,]*[^,\s]))\s*(?:,|$)""")
+
+
+def _split_names(
+    context: click.Context, option: click.Parameter, values: tuple[str, ...]
+) -> list[str] | None:
+    return ["".join(groups) for value in values for groups in _NAME.findall(value)] or None
+
+
+def names_option(flag: str, help: str, metavar: str = "COLUMNS") -> Decorator:
+    """An option that takes names, separated by commas or by repeating it. Gives a list, or None."""
+    return click.option(flag, multiple=True, callback=_split_names, metavar=metavar, help=help)
+
+
+def _parse_forecast(context: click.Context, option: click.Parameter, text: str | None) -> Any:
+    from fastscore.cli.notation import parse_forecast
+
+    return None if text is None else parse_forecast(text)
+
+
+def _together(*decorators: Decorator) -> Decorator:
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+data_argument = click.argument("data", nargs=-1, required=True, type=click.Path())
+
+forecast_option = click.option(
+    "--forecast",
+    required=True,
+    callback=_parse_forecast,
+    metavar="FORECAST",
+    help="Such as 'Normal(loc=mu, scale=sd)', where mu and sd are columns.",
+)
+
+scores_option = names_option(
+    "--scores", "Such as crps,pit,coverage_90. The default depends on the family.", "NAMES"
+)
+
+by_option = names_option("--by", "Columns that define the groups, such as model,horizon.")
+
+input_options = _together(
+    click.option("--observed", required=True, metavar="COLUMN", help="The column of outcomes."),
+    names_option("--key", "Columns that identify a forecast, for long tables and seeded draws."),
+    click.option("--seed", type=int, help="Makes random draws repeatable."),
+    click.option(
+        "--on-invalid",
+        type=click.Choice(["raise", "null"]),
+        default="raise",
+        show_default=True,
+        help="Stop at a parameter outside its domain, or leave its row unscored.",
+    ),
+    click.option("--truth", type=click.Path(), help="A second table that holds the outcomes."),
+    names_option("--on", "Columns on which --truth is joined."),
+    click.option(
+        "--where", multiple=True, metavar="CONDITION", help="Keep only rows like 'horizon<=2'. Repeatable."
+    ),
+    click.option(
+        "--missing", multiple=True, metavar="VALUE", help="A missing value, such as -9999. Repeatable."
+    ),
+    click.option(
+        "--threads", type=click.IntRange(min=1), metavar="N", help="The default is one for each core."
+    ),
+)
+
+format_option = click.option(
+    "--format",
+    type=click.Choice(["table", "csv", "json"]),
+    default="table",
+    show_default=True,
+    help="How to print.",
+)

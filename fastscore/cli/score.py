@@ -1,0 +1,38 @@
+"""`fastscore score`."""
+
+import logging
+from typing import Any
+
+import click
+
+from fastscore.cli import options
+from fastscore.cli.progress import progress_bar
+
+
+class _Echo(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(record.getMessage(), err=True)
+
+
+@click.command()
+@options.data_argument
+@click.argument("output", type=click.Path(file_okay=False))
+@options.forecast_option
+@options.input_options
+@options.scores_option
+def score(**keywords: Any) -> None:
+    """Write every row with its scores, as Parquet.
+
+    DATA is one or more files, folders or globs of Parquet, Arrow IPC or CSV. The folder OUTPUT gets the
+    same partitions. Run the command again to resume: it redoes only what is missing or out of date.
+    """
+    from fastscore import front
+
+    logger, handler = logging.getLogger("fastscore"), _Echo()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        with progress_bar():
+            front.score(**keywords)
+    finally:
+        logger.removeHandler(handler)

@@ -1,0 +1,41 @@
+"""Which reader opens which file."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import PurePath
+
+from pyarrow.fs import FileSystem
+
+from fastscore.sources import ipc
+from fastscore.sources.file import DataFile, naming
+from fastscore.sources.parquet import ParquetFile
+from fastscore.sources.source import Wanted
+
+# Opens all of a data set's files of one format together, so that they can agree on their types.
+Format = Callable[[Sequence[str], FileSystem, Wanted], Sequence[DataFile]]
+
+
+def _open_each(
+    reader: type[DataFile], paths: Sequence[str], filesystem: FileSystem, wanted: Wanted
+) -> list[DataFile]:
+    return [reader(path, filesystem, wanted) for path in paths]
+
+
+PARQUET: Format = partial(_open_each, ParquetFile)
+IPC: Format = partial(_open_each, ipc.IpcFile)
+
+_BY_SUFFIX = {
+    **dict.fromkeys((".parquet", ".parq", ".pq"), PARQUET),
+    **dict.fromkeys((".arrow", ".arrows", ".feather", ".ipc"), IPC),
+}
+_BY_MAGIC = {b"PAR1": PARQUET, ipc.MAGIC: IPC}
+
+
+def format_by_name(path: str) -> Format | None:
+    return _BY_SUFFIX.get(PurePath(path).suffix.lower())
+
+
+def format_by_content(path: str) -> Format | None:
+    with naming(path), open(path, "rb") as handle:
+        start = handle.read(8)
+    return next((format for magic, format in _BY_MAGIC.items() if start.startswith(magic)), None)

@@ -1,0 +1,130 @@
+"""Sources that this process reads itself, in pieces that threads take one at a time."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from fastscore.compilation import ordered_map, thread_count
+from fastscore.scoring.plan import Origin
+from fastscore.sources import progress
+from fastscore.sources.piece import Located, Piece
+from fastscore.sources.source import Extension, Partial, Source, empty_batch
+from fastscore.sources.writing import write_pieces
+
+OpenStream = Callable[[], Iterator[pa.RecordBatch]]
+
+
+class LocalSource(Source):
+    """A subclass gives `schema` and `pieces`, and `restore` if it stands for other than a Table."""
+
+    has_positions = True
+
+    @property
+    def rows(self) -> int | None:
+        """How many rows there are, if that is known without reading them."""
+        return None
+
+    @abstractmethod
+    def pieces(self, columns: Sequence[str], labels: Sequence[str] = ()) -> Iterator[Piece]:
+        """All the rows in order, as batches of exactly `columns`. See `reduce` for `labels`."""
+
+    def restore(self, schema: pa.Schema, open_stream: OpenStream) -> Any:
+        """Batches as the kind of table that was given. A lazy kind opens the stream at each use."""
+        return pa.Table.from_batches(open_stream(), schema)
+
+    def batches(self, columns: Sequence[str]) -> Iterator[Located]:
+        for piece in self.pieces(columns):
+            yield from piece.read()
+
+    def reduce(
+        self,
+        columns: Sequence[str],
+        function: Callable[[pa.RecordBatch, Origin], Partial],
+        merge: Callable[[Partial, Partial], Partial],
+        *,
+        labels: Sequence[str] = (),
+        threads: int | None = None,
+    ) -> Partial:
+        schema = self.select(columns)
+
+        def fold(earlier: list[Partial], later: list[Partial]) -> list[Partial]:
+            return [merge(earlier[0], later[0])] if earlier and later else earlier or later
+
+        def reduce_piece(piece: Piece) -> tuple[list[Partial], int]:
+            result: list[Partial] = []
+            rows = 0
+            for batch, origin in piece.read():
+                result = fold(result, [function(batch, origin)])
+                rows += batch.num_rows
+            return result, rows
+
+        total: list[Partial] = []
+        done, expected = 0, self.rows
+        pieces = self.pieces(schema.names, labels)
+        for result, rows in ordered_map(reduce_piece, pieces, thread_count(threads)):
+            total = fold(total, result)
+            done += rows
+            progress.report(done, expected)
+        return total[0] if total else function(empty_batch(schema), Origin(position=0))
+
+    def map(
+        self,
+        columns: Sequence[str],
+        function: Callable[[pa.RecordBatch, Origin], pa.RecordBatch],
+        schema: pa.Schema,
+    ) -> LocalSource:
+        return Mapped(self, tuple(columns), function, schema)
+
+    def extend(self, extension: Extension, *, threads: int | None = None) -> Any:
+        self.select(extension.columns)
+        schema = self.schema
+
+        def open_stream() -> Iterator[pa.RecordBatch]:
+            batches = self.batches(schema.names)
+            return ordered_map(lambda located: extension.append(*located), batches, thread_count(threads))
+
+        return self.restore(extension.schema(schema), open_stream)
+
+    def write(
+        self, extension: Extension, directory: Path, *, settings: str, threads: int | None = None
+    ) -> None:
+        self.select(extension.columns)
+        pieces = self.pieces(self.schema.names)
+        write_pieces(pieces, self.rows, self.schema, extension, directory, settings, thread_count(threads))
+
+
+class Mapped(LocalSource):
+    """Another source's batches, each passed through a function by the thread that reads it."""
+
+    def __init__(
+        self,
+        inner: LocalSource,
+        columns: tuple[str, ...],
+        function: Callable[[pa.RecordBatch, Origin], pa.RecordBatch],
+        schema: pa.Schema,
+    ) -> None:
+        self._inner = inner
+        self._columns = columns
+        self._function = function
+        self._schema = schema
+
+    @property
+    def schema(self) -> pa.Schema:
+        return self._schema
+
+    def pieces(self, columns: Sequence[str], labels: Sequence[str] = ()) -> Iterator[Piece]:
+        def read(piece: Piece) -> Iterator[Located]:
+            for batch, origin in piece.read():
+                yield self._function(batch, origin).select(columns), origin
+
+        for piece in self._inner.pieces(self._columns):
+            yield Piece(partial(read, piece), piece.part)
+
+    def restore(self, schema: pa.Schema, open_stream: OpenStream) -> Any:
+        return self._inner.restore(schema, open_stream)

@@ -1,0 +1,72 @@
+"""pandas DataFrames. Only the columns that a job reads are converted."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from fastscore.compilation import ordered_map, thread_count
+from fastscore.sources.arrow import batch_pieces
+from fastscore.sources.local import LocalSource, OpenStream
+from fastscore.sources.piece import Piece
+from fastscore.sources.source import Extension, select_fields
+
+
+class PandasFrame(LocalSource):
+    """A frame's columns, and the named levels of its index."""
+
+    def __init__(self, frame: pd.DataFrame) -> None:
+        self._frame = frame
+        self._series = [(str(name), series) for name, series in frame.items()]
+        taken = {name for name, _ in self._series}
+        for level, name in enumerate(frame.index.names):
+            if name is not None and str(name) not in taken:
+                self._series.append((str(name), pd.Series(frame.index.get_level_values(level))))
+        self._by_name = dict(self._series)
+        self._arrays: dict[str, pa.Array | pa.ChunkedArray] = {}
+
+    @cached_property
+    def schema(self) -> pa.Schema:
+        return pa.schema([(name, self._type(name, series)) for name, series in self._series])
+
+    @property
+    def rows(self) -> int:
+        return len(self._frame)
+
+    def select(self, columns: Iterable[str]) -> pa.Schema:
+        return self._table(select_fields(self.schema, columns).names).schema
+
+    def pieces(self, columns: Sequence[str], labels: Sequence[str] = ()) -> Iterator[Piece]:
+        return batch_pieces(self._table(columns).to_batches())
+
+    def restore(self, schema: pa.Schema, open_stream: OpenStream) -> pd.DataFrame:
+        return super().restore(schema, open_stream).to_pandas()
+
+    def extend(self, extension: Extension, *, threads: int | None = None) -> pd.DataFrame:
+        batches = self.batches(self.select(extension.columns).names)
+        added = ordered_map(lambda located: extension.function(*located), batches, thread_count(threads))
+        table = pa.Table.from_batches(added, extension.added)
+        return self._frame.assign(**{name: table[name].to_numpy() for name in table.column_names})
+
+    def _type(self, name: str, series: pd.Series) -> pa.DataType:
+        try:
+            # Python objects show their type only when they are converted.
+            return self._table([name])[0].type if series.dtype == object else _to_arrow(series.iloc[:0]).type
+        except (ValueError, pa.ArrowException):
+            return pa.null()  # `select` explains, should the column ever be read
+
+    def _table(self, columns: Sequence[str]) -> pa.Table:
+        for name in columns:
+            if name not in self._arrays:
+                try:
+                    self._arrays[name] = _to_arrow(self._by_name[name])
+                except (pa.ArrowException, OverflowError) as error:
+                    raise ValueError(f"column {name!r} does not hold values of one type: {error}") from error
+        return pa.table({name: self._arrays[name] for name in columns})
+
+
+def _to_arrow(series: pd.Series) -> Any:
+    # In pandas NaN is the missing value, so a NaN key is the null group, as it is in other frames.
+    return pa.array(series.sparse.to_dense() if isinstance(series.dtype, pd.SparseDtype) else series)

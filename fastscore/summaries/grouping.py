@@ -1,0 +1,114 @@
+"""Number the distinct keys of a batch."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastscore.compilation import int32, int64, kernel, reads, writes
+from fastscore.summaries.keys import canonical_floats, key_type, storage, take_keys
+from fastscore.summaries.keys import sort_order as sort_order
+
+# Odd 64-bit constants, whose products spread neighbouring numbers over the table's top bits.
+_VALUE_MIXER = -0x61C8864680B583EB
+_GROUP_MIXER = 0x2545F4914F6CDD1D
+
+
+@dataclass(frozen=True)
+class Groups:
+    keys: pa.RecordBatch  # a row for each group, in order of first appearance
+    codes: np.ndarray | None  # each row's group, as int32; None where all rows are in group 0
+
+
+def group_rows(batch: pa.RecordBatch, by: Sequence[str]) -> Groups:
+    """Group by the `by` columns. Null is a key and so is NaN. Without `by` there is always one group."""
+    if not by:
+        return Groups(pa.record_batch([pa.nulls(1)], names=[""]).select([]), None)
+    columns = [batch.column(name) for name in by]
+    codes, first_rows = _number(columns)
+    keys = [take_keys(column, first_rows) for column in columns]
+    if codes is not None and any(pa.types.is_dictionary(column.type) for column in columns):
+        # Two entries of a dictionary can be the same key.
+        merged, first_keys = _number(keys)
+        if len(first_keys) < len(first_rows):
+            codes = None if merged is None else merged[codes]
+            keys = [key.take(first_keys) for key in keys]
+    return Groups(pa.record_batch(keys, names=list(by)), codes)
+
+
+def _number(columns: list[pa.Array]) -> tuple[np.ndarray | None, pa.Array]:
+    """Each row's group and each group's first row."""
+    rows = len(columns[0])
+    codes = None
+    first_rows = np.zeros(min(rows, 1), np.int32)
+    for column in columns if rows else ():
+        for values in _as_integers(column):
+            low, high = values.min(), values.max()
+            if low == high:
+                continue
+            most = min(rows, len(first_rows) * (int(high) - int(low) + 1))
+            # Mostly empty, so that a look-up rarely meets another key; small, so that it stays in cache.
+            bits = min(16 * most, 2 * rows).bit_length()
+            codes = np.zeros(rows, np.int32) if codes is None else codes
+            first_rows = np.empty(most, np.int32)
+            table = np.full(1 << bits, -1, np.int32)
+            seen = np.empty((most, 2), np.int64)
+            count = _split(values.astype(np.int64, copy=False), codes, bits, table, seen, first_rows)
+            first_rows = first_rows[:count]
+    return codes, pa.array(first_rows)
+
+
+def _as_integers(array: pa.Array) -> Iterator[np.ndarray]:
+    """Arrays of integers in which two rows agree throughout only if their keys do."""
+    array = storage(array)
+    kind = array.type
+    if pa.types.is_run_end_encoded(kind):
+        yield from _as_integers(take_keys(array, pa.array(np.arange(len(array)))))
+    elif pa.types.is_dictionary(kind):
+        if len(array.dictionary) > 1 or array.indices.null_count:
+            yield from _as_integers(array.indices)
+    elif array.null_count == len(array):
+        return
+    elif pa.types.is_floating(kind):
+        yield canonical_floats(array).astype(np.float64, copy=False).view(np.int64)
+        if array.null_count:
+            yield np.asarray(array.is_null())
+    elif (pa.types.is_integer(kind) or pa.types.is_temporal(kind)) and kind.bit_width <= 64:
+        integers = array.view(pa.type_for_alias(f"int{kind.bit_width}"))
+        yield np.asarray(integers.fill_null(0) if array.null_count else integers)
+        if array.null_count:
+            yield np.asarray(array.is_null())
+    elif pa.types.is_decimal(kind) and kind != key_type(kind):
+        yield from _as_integers(array.cast(key_type(kind)))
+    else:
+        yield from _as_integers(pc.dictionary_encode(array).indices)
+
+
+@kernel(reads(int64), writes(int32), int64, writes(int32), writes(int64, 2), writes(int32))
+def _split(
+    values: np.ndarray,
+    codes: np.ndarray,
+    bits: int,
+    table: np.ndarray,
+    seen: np.ndarray,
+    first_rows: np.ndarray,
+) -> int:
+    """Renumber `codes` by the distinct pairs of code and value, in a hash table of 2**bits slots."""
+    last_slot = len(table) - 1
+    count = 0
+    for row in range(len(values)):
+        value, code = values[row], codes[row]
+        mixed = (value ^ (value >> 32)) * _VALUE_MIXER + code * _GROUP_MIXER
+        slot = (mixed >> (64 - bits)) & last_slot
+        group = table[slot]
+        while group >= 0 and (seen[group, 0] != value or seen[group, 1] != code):
+            slot = (slot + 1) & last_slot
+            group = table[slot]
+        if group < 0:
+            group = table[slot] = count
+            seen[group, 0], seen[group, 1], first_rows[group] = value, code, row
+            count += 1
+        codes[row] = group
+    return count

@@ -1,0 +1,195 @@
+"""What is done to one batch: score its rows, or sum them up. Every engine runs these same steps."""
+
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from fastscore.errors import unknown
+from fastscore.families import Forecast
+from fastscore.scoring import faults
+from fastscore.scoring.arrow import from_float64, is_numeric, to_float64
+from fastscore.scoring.job import Fault
+from fastscore.scoring.plan import Origin, Plan, Scores
+from fastscore.summaries.grouping import group_rows
+from fastscore.summaries.keys import check_keys
+from fastscore.summaries.layout import Layout
+from fastscore.summaries.summary import Summary
+from fastscore.summaries.totals import INVALID, MISSING, SCORED, summed
+
+MOST_BINS = 10_000
+_BATCH_ROWS = 65_536
+
+Names = str | Sequence[str] | None
+
+
+def as_names(names: Names, keyword: str) -> tuple[str, ...]:
+    """One column name, several or none, as a tuple without repeats."""
+    listed = (
+        ()
+        if names is None
+        else tuple(names)
+        if np.iterable(names) and not isinstance(names, str)
+        else (names,)
+    )
+    if not all(isinstance(name, str) for name in listed):
+        raise TypeError(f"{keyword}= takes column names, not {type(listed[0]).__name__} values")
+    return tuple(dict.fromkeys(map(str, listed)))
+
+
+@dataclass(frozen=True)
+class RowScores:
+    """A batch to its scores, with null in each row that has none."""
+
+    plan: Plan
+
+    @property
+    def schema(self) -> pa.Schema:
+        return pa.schema([(name, pa.float64()) for name in self.plan.scores])
+
+    @property
+    def needs_positions(self) -> bool:
+        return self.plan.seed is not None and not self.plan.key and "pit" in self.plan.scores
+
+    def check_free(self, names: Sequence[str]) -> None:
+        for name in self.plan.scores:
+            if name in names:
+                raise ValueError(
+                    f"the data has a column {name!r} already: rename it, or leave it out of scores="
+                )
+
+    def __call__(self, batch: pa.RecordBatch, origin: Origin) -> pa.RecordBatch:
+        computed = self.plan.compute(batch, origin)
+        arrays = [
+            from_float64(values, computed.status, computed.unscored) for values in computed.values.values()
+        ]
+        return pa.RecordBatch.from_arrays(arrays, schema=self.schema)
+
+
+class Summarizer:
+    """A batch to its `Summary`."""
+
+    def __init__(self, plan: Plan, by: tuple[str, ...], weights: str | None, bins: int) -> None:
+        if isinstance(bins, bool) or not isinstance(bins, int | np.integer) or not 1 <= bins <= MOST_BINS:
+            raise ValueError(f"bins must be a whole number from 1 to {MOST_BINS:,}, not {bins!r}")
+        if not isinstance(weights, str | None):
+            raise TypeError(f"weights= takes a column name, not a {type(weights).__name__}")
+        self._plan = plan
+        self._weights = weights
+        self._layout = Layout(
+            by, tuple(plan.scores), int(bins) if "pit" in plan.scores else 0, weights is not None
+        )
+        values = [*plan.forecast.columns(), plan.observed, *([] if weights is None else [weights])]
+        # The key serves only to point at an invalid forecast.
+        self.labels = tuple(name for name in dict.fromkeys([*by, *plan.key]) if name not in values)
+        self.columns = (*dict.fromkeys(values), *self.labels)
+
+    def check(self, schema: pa.Schema) -> None:
+        self._plan.check(schema)
+        for name in self.columns:
+            if name not in schema.names:
+                raise unknown("column", name, schema.names)
+        check_keys(schema, self._layout.by)
+        if self._weights is not None and not is_numeric(kind := schema.field(self._weights).type):
+            raise ValueError(f"the weights in column {self._weights!r} are {kind}, not numbers")
+
+    def __call__(self, batch: pa.RecordBatch, origin: Origin) -> Summary:
+        computed = self._plan.compute(batch, origin, draw=False)
+        status, weights = computed.status, None
+        if self._weights is not None:
+            weights = to_float64(batch.column(self._weights))
+            status = self._status_with(weights, status, batch, origin)
+        scores: dict[str, Any] = {
+            name: computed.pit_interval if name == "pit" else computed.values[name]
+            for name in self._layout.scores
+        }
+        groups = group_rows(batch, self._layout.by)
+        return Summary(self._layout, [summed(groups, status, weights, scores, self._layout.bins)])
+
+    def _status_with(
+        self, weights: np.ndarray, status: np.ndarray, batch: pa.RecordBatch, origin: Origin
+    ) -> np.ndarray:
+        if not len(weights) or (weights.min() >= 0 and weights.max() < np.inf):
+            return status
+        invalid = ((weights < 0) | (weights == np.inf)) & (status == SCORED)
+        if self._plan.on_invalid == "raise" and invalid.any():
+            row = int(invalid.argmax())
+            fault = Fault("weights must be finite and at least 0", {"weight": weights[row]})
+            raise faults.invalid(
+                fault, self._plan._place(batch, origin, row), {"weight": [str(self._weights)]}
+            )
+        status = status.copy()
+        status[np.isnan(weights) & (status == SCORED)] = MISSING
+        status[invalid] = INVALID
+        return status
+
+
+class Scorer:
+    """Scores Arrow batches, for a map step of your own. It pickles, and runs on the caller's thread.
+
+    The keywords are those of `score`. A scorer sees one batch at a time, so a `seed` needs a `key`.
+    """
+
+    def __init__(
+        self,
+        forecast: Forecast,
+        observed: str,
+        *,
+        scores: Scores = None,
+        key: Names = None,
+        seed: int | None = None,
+        on_invalid: str = "raise",
+    ) -> None:
+        self._rows = RowScores(Plan(forecast, observed, scores, on_invalid, as_names(key, "key"), seed))
+        if self._rows.needs_positions:
+            raise ValueError("a seed needs key= in a Scorer, or every batch would repeat the same draws")
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that a batch must have."""
+        return self._rows.plan.columns
+
+    def schema(self, given: pa.Schema) -> pa.Schema:
+        """The schema of the result for batches of schema `given`, which is checked."""
+        self._rows.plan.check(given)
+        self._rows.check_free(given.names)
+        return pa.schema([*given, *self._rows.schema], given.metadata)
+
+    def __call__(self, batch: pa.RecordBatch | pa.Table) -> pa.RecordBatch | pa.Table:
+        """The batch, followed by a float64 column for each score."""
+        schema = self.schema(_schema_of(batch))
+        if isinstance(batch, pa.Table):
+            scores = pa.Table.from_batches([self._rows(*part) for part in _parts(batch)], self._rows.schema)
+        else:
+            scores = self._rows(batch, Origin())
+        return type(batch).from_arrays([*batch.columns, *scores.columns], schema=schema)
+
+    def summarize(
+        self,
+        batch: pa.RecordBatch | pa.Table,
+        by: Names = None,
+        *,
+        weights: str | None = None,
+        bins: int = 10,
+    ) -> Summary:
+        """The batch's summary, to be added to those of the other batches."""
+        summarizer = Summarizer(self._rows.plan, as_names(by, "by"), weights, bins)
+        summarizer.check(_schema_of(batch))
+        parts = _parts(pa.table(batch.select(summarizer.columns)))
+        return reduce(operator.add, (summarizer(*part) for part in parts))
+
+
+def _schema_of(batch: Any) -> pa.Schema:
+    if not isinstance(batch, pa.RecordBatch | pa.Table):
+        raise TypeError(f"a Scorer takes a pyarrow RecordBatch or Table, not a {type(batch).__name__}")
+    return batch.schema
+
+
+def _parts(table: pa.Table) -> list[tuple[pa.RecordBatch, Origin]]:
+    batches = table.to_batches(_BATCH_ROWS) or [pa.RecordBatch.from_pylist([], table.schema)]
+    rows = np.cumsum([0, *map(len, batches[:-1])])
+    return [(batch, Origin(row=int(row))) for batch, row in zip(batches, rows, strict=True)]

@@ -1,0 +1,72 @@
+"""A summary as a Parquet file: its table, for any reader, and one more column with the mergeable state."""
+
+import base64
+import json
+import os
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from fastscore.summaries.atomic import replacing
+from fastscore.summaries.layout import Layout
+from fastscore.summaries.totals import COUNT_FIELDS, Totals
+
+FORMAT_VERSION = 1
+_METADATA_KEY = b"fastscore.summary"
+_STATE = "_fastscore_state"  # a group's weights, moments and histogram, end to end
+
+
+def save(layout: Layout, totals: Totals, table: pa.Table, path: str | os.PathLike[str]) -> None:
+    target = Path(path).expanduser()
+    if target.exists() and _description(target) is None:
+        raise FileExistsError(f"{target} exists and is not a saved summary, so it is left as it is")
+    flat = [array.reshape(len(totals), int(np.prod(array.shape[1:]))) for array in totals.arrays[1:]]
+    state = np.hstack(flat)
+    column = pa.FixedSizeListArray.from_arrays(state.ravel(), state.shape[1])
+    # Parquet changes some types, such as timestamps in seconds.
+    key_schema = base64.b64encode(totals.keys.schema.serialize()).decode()
+    description = json.dumps({"version": FORMAT_VERSION, **asdict(layout), "key_schema": key_schema})
+    table = table.append_column(_STATE, column).replace_schema_metadata({_METADATA_KEY: description})
+    with replacing(target.resolve()) as handle:
+        pq.write_table(table, handle, write_page_checksum=True)
+
+
+def load(path: str | os.PathLike[str]) -> tuple[Layout, Totals]:
+    source = Path(path).expanduser()
+    description = _description(source)
+    if description is None:
+        raise ValueError(f"{source} is not a whole file written by Summary.save")
+    if description["version"] != FORMAT_VERSION:
+        raise ValueError(
+            f"{source} has summary format {description['version']}, but this fastscore reads "
+            f"format {FORMAT_VERSION}: upgrade fastscore"
+        )
+    by, scores = tuple(description["by"]), tuple(description["scores"])
+    layout = Layout(by, scores, description["bins"], description["weighted"])
+    try:
+        with pq.ParquetFile(source, page_checksum_verification=True) as file:
+            table = file.read()
+    except (pa.ArrowException, OSError) as error:
+        raise ValueError(f"cannot read {source}: {error}") from error
+
+    schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(description["key_schema"])))
+    batch = pa.record_batch([table[name].combine_chunks() for name in by], names=list(by)).cast(schema)
+    totals = Totals.zeros(batch, len(scores), layout.bins)
+    totals.counts[:] = np.column_stack([table[name].to_numpy() for name in COUNT_FIELDS])
+    widths = [int(np.prod(array.shape[1:])) for array in totals.arrays[1:]]
+    state = table[_STATE].combine_chunks().flatten().to_numpy().reshape(len(totals), sum(widths))
+    for array, values in zip(totals.arrays[1:], np.hsplit(state, np.cumsum(widths[:-1])), strict=True):
+        array[:] = values.reshape(array.shape)
+    return layout, totals
+
+
+def _description(path: Path) -> dict | None:
+    with path.open("rb") as handle:
+        try:
+            metadata = pq.read_schema(handle).metadata or {}
+        except (pa.ArrowException, OSError):
+            return None
+    return json.loads(metadata[_METADATA_KEY]) if _METADATA_KEY in metadata else None

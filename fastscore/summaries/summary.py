@@ -1,0 +1,110 @@
+"""The result of an evaluation."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from fastscore.summaries import display, storage
+from fastscore.summaries.keys import common_keys, sort_order
+from fastscore.summaries.layout import Layout
+from fastscore.summaries.moments import CENTRE, INFINITE, OFFSET, SPREAD, TOTAL, VARIETY
+from fastscore.summaries.totals import Totals, merged
+
+# Roughly what handling one part costs, in the time that one of its rows takes.
+_PART_COST = 64
+_LEAST_BACKLOG = 4096
+
+
+class Summary:
+    """Counts, mean scores and PIT histograms by group. `a + b` and `sum(...)` merge summaries."""
+
+    def __init__(self, layout: Layout, parts: Sequence[Totals], backlog: int = 0) -> None:
+        # Parts wait until they outweigh the first, so that no group is merged again for every batch.
+        if backlog > max(len(parts[0]), _LEAST_BACKLOG):
+            parts, backlog = [merged(parts)], 0
+        self._layout = layout
+        self._parts = tuple(parts)
+        self._backlog = backlog
+
+    @property
+    def by(self) -> tuple[str, ...]:
+        return self._layout.by
+
+    @property
+    def scores(self) -> tuple[str, ...]:
+        return self._layout.scores
+
+    def __add__(self, other: Summary) -> Summary:
+        if not isinstance(other, Summary):
+            return NotImplemented
+        self._layout.check_same(other._layout)
+        parts = self._parts + other._parts
+        ours, theirs = parts[0].keys.schema, parts[-1].keys.schema
+        if ours != theirs:
+            schema = common_keys(ours, theirs)
+            parts = tuple(part.with_key_types(schema) for part in parts)
+        backlog = self._backlog + other._backlog + len(other._parts[0]) + _PART_COST
+        return Summary(self._layout, parts, backlog)
+
+    def __radd__(self, other: int) -> Summary:
+        return self if isinstance(other, int) and other == 0 else NotImplemented
+
+    def __reduce__(self) -> tuple[type, tuple[Layout, list[Totals]]]:
+        return Summary, (self._layout, [merged(self._parts)])
+
+    @cached_property
+    def _totals(self) -> Totals:
+        totals = merged(self._parts)
+        return totals.take(sort_order(totals.keys)) if self.by else totals
+
+    @cached_property
+    def table(self) -> pa.Table:
+        """A row for each group, sorted by the `by` columns. What too few rows leave undefined is null."""
+        totals = self._totals
+        total, variety = totals.weights[:, TOTAL], totals.weights[:, VARIETY]
+        columns = [*totals.keys.columns, *(pa.array(counts) for counts in totals.counts.T)]
+        with np.errstate(all="ignore"):
+            for state in totals.moments.transpose(1, 2, 0):
+                columns.append(pa.array(state[CENTRE] + state[OFFSET], mask=total == 0))
+                columns.append(pa.array(state[SPREAD] / np.sqrt(variety), mask=variety == 0))
+            if self._layout.bins:
+                shares = (totals.histogram / total[:, None])[total > 0]
+                offsets = np.concatenate([[0], np.cumsum(total > 0)]) * self._layout.bins
+                columns.append(pa.ListArray.from_arrays(offsets, shares.ravel(), mask=pa.array(total == 0)))
+        return pa.table(columns, names=self._layout.columns)
+
+    @property
+    def infinite(self) -> dict[str, int]:
+        """For each score, how many rows had an infinite value and so made a mean infinite."""
+        counts = self._totals.moments[:, :, INFINITE].sum(axis=0)
+        return {name: int(count) for name, count in zip(self.scores, counts, strict=True)}
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of the table should also know."""
+        return [
+            f"{name} is infinite in {count:,} {'row' if count == 1 else 'rows'}."
+            for name, count in self.infinite.items()
+            if count
+        ]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write `table` and all that merging needs as a Parquet file, whole or not at all."""
+        storage.save(self._layout, self._totals, self.table, path)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Summary:
+        """Read what `save` wrote."""
+        layout, totals = storage.load(path)
+        return cls(layout, [totals])
+
+    def __repr__(self) -> str:
+        return display.as_text(self.table, self.by, self.notes)
+
+    def _repr_html_(self) -> str:
+        return display.as_html(self.table, self.by, self.notes)

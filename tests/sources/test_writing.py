@@ -1,0 +1,199 @@
+import errno
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.dataset as ds
+import pyarrow.parquet as pq
+import pytest
+
+import fastscore as fs
+from fastscore.sources import writing
+from tests.forecast_tables import NORMAL, assert_scored, forecasts, write, write_partitioned
+
+TABLE = forecasts(300)
+ALL = {"model=a", "model=b", "model=c"}
+
+
+@pytest.fixture
+def data(tmp_path):
+    return write_partitioned(tmp_path / "in", TABLE)
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+def read(folder):
+    return ds.dataset(folder, partitioning="hive").to_table()
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def rewritten(data, out, forecast=NORMAL, **keywords):
+    """The partitions that a run writes."""
+    before = {path: path.stat().st_ino for path in out.rglob("*.parquet")}
+    fs.score(data, forecast, "y", output=out, **keywords)
+    return {path.parent.name for path in out.rglob("*.parquet") if before.get(path) != path.stat().st_ino}
+
+
+def test_the_output_has_the_partitions_of_the_input(data, out):
+    assert fs.score(data, NORMAL, "y", output=str(out)) == out
+    names = {path.relative_to(out).as_posix() for path in contents(out)}
+    assert names == {"_SUCCESS", *(f"{folder}/part-0.parquet" for folder in ALL)}
+    assert_scored(read(out), TABLE)
+    assert read(out).sort_by("id")["model"] == TABLE["model"]
+
+
+@pytest.mark.parametrize("rows", [0, 300])
+def test_data_in_memory_becomes_one_file(out, rows):
+    fs.score(forecasts(10, seed=1), NORMAL, "y", output=out)
+    fs.score(TABLE.slice(0, rows).to_pandas(), NORMAL, "y", output=out)
+    assert_scored(read(out), TABLE.slice(0, rows))
+
+
+def test_only_what_is_missing_or_changed_is_redone(data, out):
+    assert rewritten(data, out) == ALL
+    assert rewritten(data, out, threads=1) == set()
+    (out / "model=a" / "part-0.parquet").unlink()
+    assert rewritten(data, out) == {"model=a"}
+
+    changed = data / "model=b" / "part-0.parquet"
+    status = changed.stat()
+    changed.write_bytes(changed.read_bytes())
+    os.utime(changed, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert rewritten(data, out) == {"model=b"}
+
+    assert rewritten(data, out, fs.Normal(loc="mu", scale=1)) == ALL
+    assert rewritten(data, out, fs.Normal(loc="mu", scale=2)) == ALL
+    assert rewritten(data, out, fs.Normal(loc="mu", scale=2), scores=["crps"]) == ALL
+
+
+def test_draws_by_position_are_redone_when_earlier_rows_change(data, out):
+    rewritten(data, out, seed=1)
+    write(data / "model=b" / "part-0.parquet", TABLE.drop_columns("model"))
+    assert rewritten(data, out, seed=1) == {"model=b", "model=c"}
+
+
+def test_scores_leave_with_their_input(data, out):
+    rewritten(data, out)
+    shutil.rmtree(data / "model=a")
+    assert rewritten(data, out) == set()
+    assert {path.name for path in out.iterdir()} == {"_SUCCESS", "model=b", "model=c"}
+
+
+def test_the_scores_of_other_input_are_left_alone(data, out):
+    rewritten(data / "model=a", out)
+    before = contents(out)
+    with pytest.raises(FileExistsError, match="scores of other input"):
+        rewritten(data / "model=b", out)
+    assert contents(out) == before
+    assert rewritten(data, out) == {"model=b", "model=c"}
+
+
+@pytest.mark.parametrize("output", ["in", "in/scores", "in/model=a", ".", "link/scores"])
+@pytest.mark.parametrize(
+    "spell", [str, lambda data: f"{data}/*/*.parquet", lambda data: f"{data}/**/*.parquet", ds.dataset]
+)
+def test_it_refuses_to_write_into_its_input(data, spell, output):
+    (data.parent / "link").symlink_to(data)
+    before = contents(data)
+    with pytest.raises(ValueError, match="overlaps the input"):
+        fs.score(spell(data), NORMAL, "y", output=data.parent / output)
+    assert contents(data) == before
+
+
+def test_the_output_may_lie_beside_input_files(tmp_path, out):
+    write(tmp_path / "a.parquet", TABLE)
+    fs.score(tmp_path / "*.parquet", NORMAL, "y", output=out)
+    assert_scored(read(out), TABLE)
+
+
+@pytest.mark.parametrize(
+    "meddle",
+    [
+        lambda path: write(path, TABLE),
+        lambda path: write(path, pq.ParquetFile(path).read().slice(1)),
+        lambda path: shutil.copy(path, path.with_name("copy.parquet")),
+        lambda path: path.with_name("notes.txt").write_text("mine"),
+    ],
+)
+def test_it_refuses_a_folder_with_files_that_it_did_not_write(data, out, meddle):
+    rewritten(data, out)
+    meddle(out / "model=c" / "part-0.parquet")
+    before = contents(out)
+    with pytest.raises(FileExistsError, match="not written by fastscore"):
+        rewritten(data, out, scores=["crps"])
+    assert contents(out) == before
+
+
+def test_two_runs_cannot_share_a_folder(data, out):
+    out.mkdir()
+    with writing._locked(out), pytest.raises(FileExistsError, match="another run"):
+        rewritten(data, out)
+
+
+def test_a_full_disk_is_a_clear_error_and_harms_nothing(data, out, monkeypatch):
+    rewritten(data, out)
+    before = contents(out)
+    del before[out / "_SUCCESS"]
+
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(OSError, match=r"cannot write .*part-0\.parquet: No space left"):
+        rewritten(data, out, scores=["crps"])
+    assert contents(out) == before
+
+
+def command(data, out):
+    options = ["--forecast", "Normal(loc=y, scale=0)", "--observed", "y", "--seed", "1", "--key", "id"]
+    return [sys.executable, "-m", "fastscore", "score", str(data), str(out), *options]
+
+
+def test_a_write_that_fails_midway_is_one_line_and_leaves_no_file(tmp_path, out):
+    data = write(tmp_path / "a.parquet", forecasts(200_000))
+    limited = ["sh", "-c", 'ulimit -f 2000 && exec "$@"', "sh", *command(data, out)]
+    result = subprocess.run(limited, capture_output=True, text=True)
+    assert result.returncode == 1
+    assert result.stderr.splitlines() == [
+        f"fastscore: error: cannot write {out / 'a.parquet'}: File too large"
+    ]
+    assert contents(out) == {}
+
+
+def test_a_killed_run_resumes_to_the_result_of_a_clean_one(tmp_path, out):
+    data, table = tmp_path / "in", forecasts(1_200_000).select(["id", "y"])
+    for part in range(24):
+        write(data / f"part={part}" / "a.parquet", table.slice(part * 50_000, 50_000), use_dictionary=False)
+    with subprocess.Popen(command(data, out)) as process:
+        while process.poll() is None and not any(out.glob("*/*.parquet")):
+            time.sleep(0.001)
+        process.kill()
+    assert process.returncode == -signal.SIGKILL
+    finished = {path: path.stat().st_ino for path in out.glob("*/*.parquet")}
+    assert read(out).num_rows == 50_000 * len(finished) < len(table)
+    assert not (out / "_SUCCESS").exists()
+
+    result = subprocess.run(command(data, out), capture_output=True, text=True, check=True)
+    assert f"{24 - len(finished)} written, {len(finished)} up to date" in result.stderr
+    assert all(path.stat().st_ino == inode for path, inode in finished.items())
+    assert len(contents(out)) == 25
+    clean = fs.score(table, fs.Normal(loc="y", scale=0), "y", seed=1, key="id")
+    assert read(out).drop_columns("part").sort_by("id") == clean
+
+
+def test_files_of_format_1_are_still_known_as_ours(out):
+    out.mkdir()
+    shutil.copy(Path(__file__).with_name("scored_format_1.parquet"), out / "part-0.parquet")
+    fs.score(pa.table({"y": [0.0, 0.0]}), fs.Normal(loc=0, scale=1), "y", output=out)
+    assert read(out)["pit"].to_pylist() == [0.5, 0.5]
