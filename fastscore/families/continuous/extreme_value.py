@@ -1,0 +1,57 @@
+"""Terms shared by the GEV and the GPD, which are both built on 1 + shape z and smooth through shape 0."""
+
+from fastscore.compilation import inline, outline
+from fastscore.compilation.lanes import Lanes, any_lane, copysign, where
+from fastscore.families.location_scale import log_distance
+from fastscore.special.compensated import exact_product, exact_sum
+from fastscore.special.elementary import INF, expm1, log, log1p_unchecked, softplus
+
+_NEGLIGIBLE = 1e-17
+_NEAR_END = 1 / 64
+_OVERFLOWING = 1e300
+
+
+@inline
+def exp_slope(rate: Lanes, x: Lanes) -> Lanes:
+    """(e^(rate x) - 1)/rate, which is x at rate 0."""
+    return where(abs(rate * x) > _NEGLIGIBLE, expm1(rate * x) / rate, x)
+
+
+@outline
+def _exact_base(y: Lanes, shape: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
+    gap, gap_error = exact_sum(y, -loc)
+    product, product_error = exact_product(shape, gap)
+    return ((scale + product) + (product_error + shape * gap_error)) / scale
+
+
+@inline
+def base(y: Lanes, shape: Lanes, loc: Lanes, scale: Lanes, z: Lanes) -> Lanes:
+    """1 + shape z, which is 0 at the finite end of the support and negative beyond it."""
+    rounded = 1.0 + where(shape == 0.0, 0.0, shape * z)
+    near_end = abs(rounded) < _NEAR_END
+    if any_lane(near_end):
+        exact = _exact_base(y, shape, loc, scale)
+        rounded = where(near_end & (abs(exact) < 1.0), exact, rounded)
+    return rounded
+
+
+@outline
+def _extreme_log_base(y: Lanes, shape: Lanes, loc: Lanes, scale: Lanes, base: Lanes) -> Lanes:
+    far = where(scale > 0.0, softplus(log(abs(shape)) + log_distance(y, loc, scale)), INF)
+    return where(base < 1.0, log(base), far)
+
+
+@inline
+def reduced(y: Lanes, shape: Lanes, loc: Lanes, scale: Lanes, z: Lanes, base: Lanes) -> Lanes:
+    """log(1 + shape z)/shape: the z of the same level at shape 0."""
+    log_base = log1p_unchecked(shape * z)
+    extreme = ((base > 0.0) & (base < _NEAR_END)) | (base > _OVERFLOWING)
+    if any_lane(extreme):
+        log_base = where(extreme, _extreme_log_base(y, shape, loc, scale, base), log_base)
+    return where(base > 0.0, where(abs(shape * z) > _NEGLIGIBLE, log_base / shape, z), copysign(INF, z))
+
+
+@inline
+def log_slope(shape: Lanes, base: Lanes, reduced: Lanes) -> Lanes:
+    """The log of -d/dz e^-reduced. At shape -1 it stays flat up to the end of the support."""
+    return where(base >= 0.0, where(shape == -1.0, 0.0, -(1.0 + shape) * reduced), -INF)

@@ -1,0 +1,62 @@
+from fastscore.compilation import inline, outline
+from fastscore.compilation.lanes import Lanes, any_lane, fma, where
+from fastscore.families.continuous.extreme_value import base, exp_slope, log_slope, reduced
+from fastscore.families.continuous.hazards import BY_HAZARD
+from fastscore.families.domains import FINITE, NON_NEGATIVE
+from fastscore.families.forecast import Forecast
+from fastscore.families.formulas import term
+from fastscore.families.parameters import Values, parameter
+from fastscore.special.elementary import INF, exp
+
+# Below this shape the mass sits so close to the upper end that the CRPS is measured from there.
+_STEEP = -10.0
+
+
+@inline
+def hazard(z: Lanes, reduced: Lanes) -> Lanes:
+    return where(z > 0.0, reduced, 0.0)
+
+
+@outline
+def _steep_crps(shape: Lanes, base: Lanes, hazard: Lanes) -> Lanes:
+    at_end = 2.0 / -shape / (1.0 - shape) / (2.0 - shape)
+    return fma(base, 1.0 / shape + 2.0 * exp(-hazard) / (1.0 - shape), at_end)
+
+
+@inline
+def crps(y: Lanes, shape: Lanes, loc: Lanes, scale: Lanes, z: Lanes, base: Lanes, hazard: Lanes) -> Lanes:
+    standard = abs(z) + fma(-2.0, exp_slope(shape - 1.0, hazard), 1.0 / (2.0 - shape))
+    if any_lane(shape < _STEEP):
+        steep = (shape < _STEEP) & (abs(base) < 0.5)
+        standard = where(steep, _steep_crps(shape, base, hazard), standard)
+    return where((shape >= 2.0) & (scale > 0.0), INF, where(abs(z) < INF, scale * standard, abs(y - loc)))
+
+
+@inline
+def standard_logpdf(y: Lanes, loc: Lanes, log_slope: Lanes) -> Lanes:
+    return where(y < loc, -INF, log_slope)
+
+
+@inline
+def mean(shape: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
+    return where(shape < 1.0, loc + scale / (1.0 - shape), where(scale > 0.0, INF, loc))
+
+
+class GPD(Forecast):
+    """The generalised Pareto distribution above `loc`. A positive `shape` gives a heavy tail.
+
+    With z = (y - loc)/scale, the survival function is S = (1 + shape z)^(-1/shape), and
+
+        CRPS/scale = |z| + 1/(2 - shape) - 2 (1 - S^(1 - shape))/(1 - shape)
+
+    (Friederichs and Thorarinsdottir 2012). This holds for every shape < 2, which is where the CRPS is finite.
+    """
+
+    shape: Values = parameter(FINITE)
+    loc: Values = parameter(FINITE)
+    scale: Values = parameter(NON_NEGATIVE)
+
+    formulas = BY_HAZARD.extended(
+        *(base, reduced, log_slope, hazard, crps, standard_logpdf, mean),
+        standard_quantile=term(exp_slope, rate="shape", x="level_hazard"),
+    )

@@ -1,0 +1,129 @@
+import math
+
+from fastscore.compilation import inline, outline
+from fastscore.compilation.lanes import (
+    Lanes,
+    Mask,
+    all_lanes,
+    any_lane,
+    copysign,
+    fma,
+    maximum,
+    minimum,
+    polynomial,
+    where,
+)
+from fastscore.families.core.normal import Normal
+from fastscore.families.domains import FINITE, NON_NEGATIVE
+from fastscore.families.forecast import Forecast
+from fastscore.families.parameters import Values, parameter
+from fastscore.special.compensated import log_minus
+from fastscore.special.elementary import (
+    INF,
+    LOG2_E,
+    SMALLEST_NORMAL,
+    exp,
+    exp2_negative,
+    expm1,
+    log,
+    log_unchecked,
+)
+from fastscore.special.normal import SQRT_2PI, bell, scaled_tail
+
+# Below this sdlog the terms of the closed form cancel too far, and a series in sdlog takes over.
+_NARROW = 0.03
+# Where sdlog is less than this share of meanlog, the rounding of log y shows in z.
+_RESOLVED = 2e-4
+
+
+@inline
+def log_y(y: Lanes) -> Lanes:
+    return log_unchecked(y) if all_lanes((y >= SMALLEST_NORMAL) & (y < INF)) else log(maximum(y, 0.0))
+
+
+@inline
+def log_offset(y: Lanes, log_y: Lanes, meanlog: Lanes, sdlog: Lanes) -> Lanes:
+    offset = log_y - meanlog
+    blurred = sdlog < _RESOLVED * abs(meanlog)
+    if any_lane(blurred):
+        offset = where(blurred & (abs(offset) < 0.2), log_minus(y, meanlog), offset)
+    return offset
+
+
+@inline
+def z(y: Lanes, log_offset: Lanes, meanlog: Lanes, sdlog: Lanes) -> Lanes:
+    standardized = log_offset / sdlog
+    if any_lane(sdlog == 0.0):
+        standardized = where(sdlog == 0.0, where(y < exp(meanlog), -INF, INF), standardized)
+    return standardized
+
+
+@inline
+def atom(y: Lanes, meanlog: Lanes, sdlog: Lanes) -> Mask:
+    point = sdlog == 0.0
+    return point & (y == exp(meanlog)) if any_lane(point) else point
+
+
+@inline
+def mean(meanlog: Lanes, sdlog: Lanes) -> Lanes:
+    return exp(fma(0.5 * sdlog, sdlog, meanlog))
+
+
+@outline
+def _narrow_crps(y: Lanes, log_offset: Lanes, z: Lanes, tail: Lanes, meanlog: Lanes, sdlog: Lanes) -> Lanes:
+    """(y - M) (2 Phi(z) - 1) + M (2 Phi(z) - 2 Phi(z - sdlog) - erf(sdlog/2)), with M the mean."""
+    expected, variance = mean(meanlog, sdlog), sdlog * sdlog
+    log_ratio = fma(-0.5, variance, log_offset)
+    error = where((abs(log_ratio) < 1.0) & (sdlog > 0.0), expected * expm1(log_ratio), y - expected)
+    # The slice of the density is expanded about its middle, in Hermite polynomials.
+    middle = minimum(40.0, abs(z - 0.5 * sdlog))
+    square = middle * middle
+    second, fourth = (square - 1.0) / 24, polynomial(square, (3.0, -6.0, 1.0)) / 1920
+    density = bell(middle) * polynomial(variance, (1.0, second, fourth)) * (2 / SQRT_2PI)
+    spread = polynomial(variance, (1.0, -1 / 12, 1 / 160, -1 / 2688)) * (1 / math.sqrt(math.pi))
+    finite = fma(error, copysign(1.0 - 2.0 * tail, z), expected * sdlog * (density - spread))
+    return where(expected < INF, finite, INF)
+
+
+@inline
+def crps(y: Lanes, log_offset: Lanes, z: Lanes, meanlog: Lanes, sdlog: Lanes) -> Lanes:
+    """Each normal tail keeps its exponent apart, since the mean overflows long before the CRPS does."""
+    height = bell(z)
+    tail = height * scaled_tail(abs(z))
+    narrow = sdlog < _NARROW
+    result = tail
+    if not all_lanes(narrow):
+        quarter = 0.25 * sdlog * sdlog
+        middle = exp(meanlog + quarter)
+        expected = middle * exp2_negative(minimum(900.0, quarter * LOG2_E))
+        partial = y * height * scaled_tail(abs(z - sdlog))
+        mean_below = where(z > sdlog, expected - partial, partial)
+        half_least = middle * scaled_tail(sdlog * math.sqrt(0.5))  # of two draws, on average
+        result = fma(y, copysign(1.0 - 2.0 * tail, z), 2.0 * (half_least - mean_below))
+    if any_lane(narrow):
+        result = where(narrow, _narrow_crps(y, log_offset, z, tail, meanlog, sdlog), result)
+    return where(abs(y) < INF, result, INF)
+
+
+@inline
+def logpdf(y: Lanes, log_y: Lanes, sdlog: Lanes, atom: Mask, standard_logpdf: Lanes) -> Lanes:
+    return where((y > 0.0) & (sdlog > 0.0), standard_logpdf - log_y - log(sdlog), where(atom, 0.0, -INF))
+
+
+@inline
+def quantile(meanlog: Lanes, sdlog: Lanes, standard_quantile: Lanes) -> Lanes:
+    return exp(where(sdlog == 0.0, meanlog, fma(sdlog, standard_quantile, meanlog)))
+
+
+class LogNormal(Forecast):
+    """The distribution whose log is normal, with mean `meanlog` and standard deviation `sdlog`.
+
+    With z = (log y - meanlog)/sdlog and the mean M = exp(meanlog + sdlog^2/2) (Baran and Lerch 2015),
+
+        CRPS = y (2 Phi(z) - 1) - 2 M (Phi(z - sdlog) - Phi(-sdlog/sqrt(2))).
+    """
+
+    meanlog: Values = parameter(FINITE)
+    sdlog: Values = parameter(NON_NEGATIVE)
+
+    formulas = Normal.formulas.extended(log_y, log_offset, z, atom, crps, logpdf, quantile, mean)
