@@ -8,6 +8,7 @@ from fastscore.stats.calibration.dependent import knueppel, rossi_sekhposyan
 from fastscore.stats.calibration.ensembles import hersbach, rank_histogram
 from fastscore.stats.calibration.histograms import nonrandomized_histogram, pit_histogram
 from fastscore.stats.calibration.likelihood_ratios import berkowitz, berkowitz_multistep, berkowitz_tail
+from fastscore.stats.calibration.marginal import marginal_calibration
 from fastscore.stats.calibration.uniformity import (
     anderson_darling,
     cramer_von_mises,
@@ -53,6 +54,7 @@ __all__ = [
     "kolmogorov_smirnov",
     "kupiec",
     "long_run_covariance",
+    "marginal_calibration",
     "mincer_zarnowitz",
     "model_confidence_set",
     "monte_carlo_test",

@@ -79,3 +79,40 @@ def battery_rates(runs, *, panel, horizon, bias=0.0, spread=1.0, **process):
         return {"joint": battery.pvalue} | {name: test.pvalue for name, test in battery.tests.items()}
 
     return rates(pvalues, runs)
+
+
+FAULTS = {"bias": {"bias": 0.5}, "too narrow": {"spread": 1.5}, "too wide": {"spread": 1 / 1.5}}
+SETTINGS = {
+    "one step": {"panel": False, "horizon": 1},
+    "h = 4": {"panel": False, "horizon": 4},
+    "panel": {"panel": True, "horizon": 1},
+    "panel, h = 4": {"panel": True, "horizon": 4},
+}
+
+
+def powers(setting, runs):
+    found = {name: battery_rates(runs, **setting, **fault)["joint"] for name, fault in FAULTS.items()}
+    # Beyond one step, dependence is the correlogram's alone to find.
+    persistence, test = (0.5, "joint") if setting["horizon"] == 1 else (0.9, "correlogram")
+    return found | {"dependence": battery_rates(runs, **setting, persistence=persistence)[test]}
+
+
+def _print(rows, heads):
+    print("", "| | " + " | ".join(heads) + " |", "|---" + "|--:" * len(heads) + "|", sep="\n")
+    for name, values in rows.items():
+        print(f"| {name} | " + " | ".join(f"{100 * value:.1f}" for value in values) + " |")
+
+
+if __name__ == "__main__":
+    RUNS = 2000
+    by_setting = {
+        name: [
+            (ideal := battery_rates(RUNS, **setting))["joint"],
+            ideal["correlogram"],
+            *powers(setting, RUNS).values(),
+        ]
+        for name, setting in SETTINGS.items()
+    }
+    _print(by_setting, ["ideal", "ideal, correlogram", *FAULTS, "dependence"])
+    one, four = sizes(1, RUNS), sizes(4, RUNS)
+    _print({f"`{name}`": [one[name], four[name]] for name in one}, ["one step", "h = 4"])

@@ -44,7 +44,7 @@ def calibration_tests(
     tests: dict[str, Callable[[], Result]]
     if horizon == 1:
         tests = {
-            "histogram": partial(pearson, pit, bins, horizon),
+            "histogram": partial(pearson, pit, pit, bins, horizon),
             "anderson_darling": partial(anderson_darling, z=z),
             "berkowitz": partial(berkowitz, z=z),
         }
@@ -66,7 +66,12 @@ def panel_tests(components: Mapping[str, Floats], rows: Floats, horizon: int) ->
     # Times differ in their number of rows, and so in the variance of their means.
     by_degree = {1: components["bias"], 2: components["spread"]}
     tests["correlogram"] = partial(
-        correlogram_of, by_degree, lags=min(10, max(1, times // 20)), level=0.95, horizon=horizon, robust=True
+        correlogram_of,
+        by_degree,
+        lags=min(10, max(1, times // (20 * horizon))),
+        level=0.95,
+        horizon=horizon,
+        robust=True,
     )
     return _run(tests, times, horizon)
 

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from fastscore.stats.calibration.coverage import as_hits
 from fastscore.stats.calibration.pits import as_normal_scores, as_pits, impossible_outcomes
 from fastscore.stats.calibration.uniformity import anderson_darling
-from fastscore.stats.inputs import as_columns, check_choice, check_lengths, present_rows, whole_number
+from fastscore.stats.inputs import Floats, as_columns, check_choice, check_lengths, present_rows, whole_number
 from fastscore.stats.overlap import CombinedResult, at_horizon, bonferroni
 from fastscore.stats.regression import RegressionResult, regression_wald
 from fastscore.stats.results import Result, Untestable, or_reason, summary_of
@@ -95,7 +95,12 @@ def conditional_calibration(
         y, variance = (scores, 1.0) if response == "location" else (scores**2 - 1, 2.0)
     regressors = as_columns("x", x)
     check_lengths(pit=y, x=regressors)
-    present_rows(y, regressors)
+
+    def test(y: Floats, x: Floats) -> RegressionResult:
+        # A few hits too many are far from normal, and their own variance allows for that.
+        seen = np.mean(y[present_rows(y, x)] ** 2) if response == "hit" else 0.0
+        return regression_wald(y, x, variance=max(variance, float(seen)))
+
     if lags is None:
-        return at_horizon(partial(regression_wald, variance=variance), horizon, y, regressors)
+        return at_horizon(test, horizon, y, regressors)
     return replace(regression_wald(y, regressors, lags=lags), horizon=whole_number("horizon", horizon))

@@ -98,7 +98,9 @@ def _autocorrelations(values: Floats, lags: int, robust: bool) -> tuple[Floats, 
         return np.full(lags, np.nan), np.full(lags, np.nan)
     centred /= np.abs(centred).max()
     squares = centred**2
-    pairs = _lag_products(squares / squares[present].mean() if robust else present.astype(float), lags)
+    pairs = _lag_products(present.astype(float), lags)
+    if robust:  # large values that come together make the products vary more than their number suggests
+        pairs = np.maximum(pairs, _lag_products(squares / squares[present].mean(), lags))
     acf = _lag_products(centred, lags) / squares.sum()
     return np.where(pairs > 0, acf, np.nan), np.where(pairs > 0, pairs, np.nan)
 
@@ -115,6 +117,5 @@ def _ljung_box(values: Floats, *, lags: int, robust: bool) -> Result:
     usable = (pairs > 0) & (_lag_products((~np.isnan(values)).astype(float), lags) >= _FEWEST_ROWS // 2)
     if not usable.any():
         raise Untestable(f"the series is constant, or too few of its rows lie within {lags} steps of another")
-    # Ljung and Box's n + 2 allows for the kurtosis of normal data; robust pairs have measured it already.
-    statistic, df = n * (n if robust else n + 2) * np.sum(acf[usable] ** 2 / pairs[usable]), int(usable.sum())
+    statistic, df = n * (n + 2) * np.sum(acf[usable] ** 2 / pairs[usable]), int(usable.sum())
     return Result(statistic=statistic, pvalue=chdtrc(df, statistic), n=n, df=df, lags=lags)

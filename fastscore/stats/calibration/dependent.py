@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.special import chdtrc
 
 from fastscore.stats.calibration.pits import as_pits
+from fastscore.stats.comparison.monte_carlo import settle_seed
 from fastscore.stats.covariance import long_run_covariance
 from fastscore.stats.inputs import Floats, present_rows, whole_number
 from fastscore.stats.regression import wald_statistic
@@ -109,6 +110,7 @@ def rossi_sekhposyan(
     block = max(int(np.cbrt(n)), 2 * horizon) if block is None else whole_number("block", block)
     present_rows(values, at_least=2 * block)
     process = EmpiricalProcess(values, block)
+    seed = settle_seed(seed)
     generator = np.random.default_rng(seed)
     resampled = [process.resampled(generator.standard_normal(len(values) - block + 1)) for _ in range(draws)]
     pvalues = (1 + np.sum(np.array(resampled) >= process.observed, axis=0)) / (draws + 1)

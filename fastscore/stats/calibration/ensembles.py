@@ -5,10 +5,9 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastscore.stats.calibration.histograms import PitHistogram, equal_counts, histogram_of
+from fastscore.stats.calibration.histograms import PitHistogram, pearson, series_histogram
 from fastscore.stats.inputs import Floats, as_floats, as_series, check_lengths, present_rows, refuse
-from fastscore.stats.overlap import at_horizon
-from fastscore.stats.results import Record, Result, or_reason
+from fastscore.stats.results import Record, or_reason
 
 _VALUES_AT_ONCE = 1 << 18
 
@@ -38,18 +37,11 @@ def rank_histogram(
     """
     y, members = _as_ensembles(y, members)
     present = present_rows(y, members)
-    lowest = np.where(present, np.sum(members < y[:, None], axis=1), np.nan)
-    highest = np.sum(members <= y[:, None], axis=1).astype(float)
-    ranks, n = range(members.shape[1] + 1), int(present.sum())
-
-    def share(rank: int, lowest: Floats, highest: Floats) -> Floats:
-        return ((lowest <= rank) & (rank <= highest)) / (highest - lowest + 1)
-
-    def test(lowest: Floats, highest: Floats) -> Result:
-        return equal_counts(np.array([np.nansum(share(rank, lowest, highest)) for rank in ranks]))
-
-    tested = or_reason(partial(at_horizon, test, horizon, lowest, highest), n, horizon)
-    return histogram_of((share(rank, lowest, highest) for rank in ranks), tested, n=n, level=level)
+    ranks = members.shape[1] + 1
+    lower = np.where(present, np.sum(members < y[:, None], axis=1) / ranks, np.nan)
+    upper = (np.sum(members <= y[:, None], axis=1) + 1) / ranks
+    test = or_reason(partial(pearson, lower, upper, ranks, horizon), int(present.sum()), horizon)
+    return series_histogram(lower, upper, ranks, test, level=level)
 
 
 def hersbach(y: ArrayLike, members: ArrayLike) -> Hersbach:

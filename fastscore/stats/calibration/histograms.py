@@ -1,6 +1,5 @@
 """Histograms of the PIT, with the bands that an ideal forecast stays within."""
 
-from collections.abc import Iterable, Iterator
 from functools import partial
 
 import numpy as np
@@ -20,9 +19,11 @@ from fastscore.stats.inputs import (
     whole_number,
 )
 from fastscore.stats.overlap import at_horizon
-from fastscore.stats.results import Result, Untestable, or_reason, summary_of, untested
+from fastscore.stats.results import Result, or_reason, summary_of, untested
+from fastscore.summaries.pit_histogram import spread_over_bins
 
 _FEWEST_TIMES = 8
+_UNWEIGHTED = np.empty(0)
 
 
 class PitHistogram(Result):
@@ -81,8 +82,8 @@ def pit_histogram(
     """
     values, bins = as_pits(pit, z), whole_number("bins", bins, at_least=2)
     n = int(present_rows(values).sum())
-    test = or_reason(partial(pearson, values, bins, horizon), n, horizon)
-    return histogram_of(bin_shares(values, values, bins), test, n=n, level=level)
+    test = or_reason(partial(pearson, values, values, bins, horizon), n, horizon)
+    return series_histogram(values, values, bins, test, level=level)
 
 
 def nonrandomized_histogram(
@@ -95,72 +96,73 @@ def nonrandomized_histogram(
     lower, upper = as_probabilities("lower", lower), as_probabilities("upper", upper)
     check_lengths(lower=lower, upper=upper)
     refuse("lower", lower, lower > upper, "not exceed upper")
-    n = int(present_rows(lower, upper).sum())
-    no_test = untested(
-        n, whole_number("horizon", horizon), "rows are spread over bins: test the randomized PIT"
+    bins, horizon = whole_number("bins", bins, at_least=2), whole_number("horizon", horizon)
+    no_test = untested(len(lower), horizon, "rows are spread over bins: test the randomized PIT")
+    return series_histogram(lower, upper, bins, no_test, level=level)
+
+
+def pearson(lower: Floats, upper: Floats, bins: int, horizon: int) -> Result:
+    """Pearson's test that all bins are equally likely."""
+
+    def test(lower: Floats, upper: Floats) -> Result:
+        present = present_rows(lower, upper, at_least=2 * bins)
+        n = int(present.sum())
+        counts = spread_rows(lower[present], upper[present], bins, np.array([0, n]))
+        statistic = np.sum((counts - n / bins) ** 2) / (n / bins)
+        return Result(statistic=statistic, pvalue=chdtrc(bins - 1, statistic), n=n, df=bins - 1, bins=bins)
+
+    return at_horizon(test, horizon, lower, upper)
+
+
+def spread_rows(
+    lower: Floats, upper: Floats, bins: int, starts: np.ndarray, weights: Floats = _UNWEIGHTED
+) -> Floats:
+    """The weight in each bin, for each run of rows from one of `starts` to the next."""
+    totals = np.zeros((len(starts) - 1, bins))
+    spread_over_bins(lower, upper, weights, starts, np.zeros(bins), totals, np.zeros(len(totals)))
+    return totals
+
+
+def series_histogram(
+    lower: Floats, upper: Floats, bins: int, test: Result, *, level: float, weights: Floats | None = None
+) -> PitHistogram:
+    """The histogram of one PIT interval at each time, around its `test`."""
+    present = present_rows(lower, upper)
+    n, independent = int(present.sum()), test.horizon == 1 and weights is None
+    starts = np.array([0, n]) if independent else np.append(0, np.cumsum(present))
+    totals = spread_rows(
+        lower[present], upper[present], bins, starts, _UNWEIGHTED if weights is None else weights[present]
     )
-    return histogram_of(
-        bin_shares(lower, upper, whole_number("bins", bins, at_least=2)), no_test, n=n, level=level
-    )
-
-
-def pearson(pit: Floats, bins: int, horizon: int) -> Result:
-    def test(pit: Floats) -> Result:
-        present = pit[present_rows(pit)]
-        return equal_counts(
-            np.bincount(np.searchsorted(np.arange(1, bins) / bins, present, "right"), None, bins)
-        )
-
-    return at_horizon(test, horizon, pit)
-
-
-def equal_counts(counts: np.ndarray) -> Result:
-    """Pearson's test."""
-    n, bins = round(counts.sum()), len(counts)
-    if n < 2 * bins:
-        raise Untestable(f"too few rows: found {n}, need at least {2 * bins} for {bins} bins")
-    statistic = np.sum((counts - n / bins) ** 2) / (n / bins)
-    return Result(statistic=statistic, pvalue=chdtrc(bins - 1, statistic), n=n, df=bins - 1, bins=bins)
-
-
-def bin_shares(lower: Floats, upper: Floats, bins: int) -> Iterator[Floats]:
-    """For each bin in turn, the part of each row's interval that lies in it; NaN in a gap."""
-    width = upper - lower
-    point = width <= 0
-    whole = np.where(np.isnan(width), np.nan, 1.0)
-    width = np.where(point, 1.0, width)
-    before = whole * 0
-    for edge in np.arange(1, bins) / bins:
-        below = np.where(point, upper < edge, np.clip(edge - lower, 0, width) / width)
-        yield below - before
-        before = below
-    yield whole - before
+    return histogram_of(totals, test, n=n, level=level, independent=independent)
 
 
 def histogram_of(
-    shares: Iterable[Floats], test: Result, *, n: int, level: float, weights: Floats | None = None
+    totals: Floats, test: Result, *, n: int, level: float, independent: bool = False
 ) -> PitHistogram:
-    """The histogram of `n` rows, from each bin's share of the rows at each time, and the times' `weights`."""
-    level = fraction("level", level)
-    means, inflation = [], []
-    for share in shares:
-        present = ~np.isnan(share)
-        times = int(present.sum())
-        weight = np.ones(len(share)) if weights is None else weights / weights[present].mean()
-        means.append(mean := np.mean(weight[present] * share[present]))
-        if (test.horizon == 1 and times == n and weights is None) or not 0 < mean < 1:
-            inflation.append(1.0)
-        elif times < _FEWEST_TIMES * test.horizon:
-            inflation.append(np.nan)
-        else:
-            deviations = weight * (share - mean)
-            variance = long_run_covariance(deviations, kernel="rectangular", lags=test.horizon - 1).item()
-            inflation.append(variance / (times - 1) / (mean * (1 - mean) / n))
-    # Mirror bins are alike under an ideal forecast, and two estimates are steadier than one.
-    steadier = np.maximum((np.array(inflation) + inflation[::-1]) / 2, 1.0)
+    """The histogram of `n` rows, from their weight in each bin at each time."""
+    shares = totals.sum(axis=0) / totals.sum()
+    inflation = np.ones(len(shares)) if independent else _inflation(totals, shares, n, test.horizon)
     return PitHistogram(
-        **summary_of(test, n=n, bins=len(means)),
-        counts=np.round(n * np.array(means), 9),
-        level=level,
-        effective_n=n / steadier,
+        **summary_of(test, n=n, bins=len(shares)),
+        counts=np.round(n * shares, 9),  # whole counts stay whole
+        level=fraction("level", level),
+        effective_n=n / inflation,
     )
+
+
+def _inflation(totals: Floats, shares: Floats, n: int, horizon: int) -> Floats:
+    """How much more each bin's share varies than that of n independent rows would."""
+    weights, total = totals.sum(axis=1), totals.sum()
+    times = np.count_nonzero(weights)
+    if times < _FEWEST_TIMES * horizon:
+        return np.full(len(shares), np.nan)
+    ratios = np.ones(len(shares))
+    for number in np.flatnonzero((shares > 0) & (shares < 1)):
+        share = shares[number]
+        deviations = (totals[:, number] - share * weights) / total
+        variance = (
+            len(totals) * long_run_covariance(deviations, kernel="rectangular", lags=horizon - 1).item()
+        )
+        ratios[number] = variance * times / (times - 1) / (share * (1 - share) / n)
+    # Mirror bins are alike under an ideal forecast, and two estimates are steadier than one.
+    return np.clip((ratios + ratios[::-1]) / 2, 1.0, n)

@@ -45,7 +45,7 @@ def _mean_is_zero(means: Floats, rows: Floats, *, fewest: int) -> Result:
     means = means[present]
     centred = means - means.mean()
     # Never below what independent rows would give: a short run of quiet times is no evidence of precision.
-    spread = np.sqrt(max(centred @ centred / (n - 1), np.mean(1 / rows[present])))
+    spread = np.sqrt(np.maximum(centred @ centred / (n - 1), np.mean(1 / rows[present])))
     t = float(means.mean() / spread)
     # A common shock makes these means skewed, and with them the t statistic. Hall's (1992) cubic undoes that,
     # but the skew of a short series is too noisy to reject on, so it may only weaken the evidence.

@@ -70,11 +70,14 @@ def subseries(
     return over_subseries(lambda part: test(z=part), horizon, as_normal_scores(pit, z))
 
 
+def distance_from_uniform(pit: Floats) -> float:
+    excess = np.sort(pit) - np.arange(len(pit)) / len(pit)
+    return float(max(excess.max(), 1 / len(pit) - excess.min()))
+
+
 def _kolmogorov_smirnov(pit: Floats) -> Result:
-    ordered = np.sort(pit[present_rows(pit, at_least=2)])
-    n = len(ordered)
-    excess = ordered - np.arange(n) / n
-    distance = max(excess.max(), 1 / n - excess.min())
+    pit = pit[present_rows(pit, at_least=2)]
+    distance, n = distance_from_uniform(pit), len(pit)
     return Result(statistic=distance, pvalue=stats.kstwo.sf(distance, n), n=n)
 
 

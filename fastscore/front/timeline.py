@@ -1,0 +1,126 @@
+"""Time as `diagnose` and `compare` see it.
+
+A time step is the next distinct time anywhere in the input, so a weekend is no gap. A gap is a step at which
+a group has no scored row.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastscore.stats.inputs import Floats, whole_number
+from fastscore.summaries.grouping import Groups, group_rows
+from fastscore.summaries.keys import sort_order
+
+# A group seen at under one step in this many would cost more for its gaps than for its rows.
+_SPARSE = 64
+_TIME_TYPES = (pa.int64(), pa.float64(), pa.timestamp("us"), pa.timestamp("us", "UTC"))
+
+
+@dataclass(frozen=True)
+class Series:
+    """One group's scored `rows` in time order, and the `steps` at which they lie, counted from the first."""
+
+    horizon: int | None  # None only in a group with no scored row
+    rows: np.ndarray
+    steps: np.ndarray
+    gaps: int
+
+    def spaced(self, values: Floats, gap: float = np.nan) -> Floats:
+        """`values`, which has an entry for each of `rows`, with one for every step."""
+        length = self.steps[-1] + 1 if len(self.steps) else 0
+        if length == len(values):
+            return values
+        spaced = np.full((length, *values.shape[1:]), gap)
+        spaced[self.steps] = values
+        return spaced
+
+
+def group_columns(by: Sequence[str], time: Any, horizon: Any) -> tuple[str, ...]:
+    """Check `time` and `horizon`. A column of horizons joins `by`, as each horizon is a series of its own."""
+    if not isinstance(time, str):
+        raise TypeError(f"time= takes a column name, not a {type(time).__name__}")
+    if not isinstance(horizon, str):
+        whole_number("horizon, in time steps,", horizon)
+    elif horizon not in by:
+        by = (*by, horizon)
+    if time in by:
+        raise ValueError(f"{time!r} is the time, so it cannot also define groups or horizons")
+    return tuple(by)
+
+
+def split_series(
+    cells: pa.RecordBatch, scored: np.ndarray, by: Sequence[str], time: str, horizon: int | str
+) -> list[Series]:
+    """Each group's series, in the order of a `Summary`. `cells` has a row for each group and time."""
+    groups = group_rows(cells, by)
+    group_order = sort_order(groups.keys) if by else np.zeros(1, int)
+    codes = _codes(groups, len(cells))
+    steps = _steps(cells.column(time), time)
+    if (scored & (steps < 0)).any():
+        raise ValueError(f"the time (column {time!r}) is missing in a row with a forecast and an outcome")
+
+    rows = np.flatnonzero(scored)
+    rows = rows[np.argsort(codes[rows] * (steps.max(initial=0) + 1) + steps[rows], kind="stable")]
+    own_rows = np.split(rows, np.cumsum(np.bincount(codes[rows], minlength=len(group_order)))[:-1])
+    horizons = groups.keys[horizon].to_pylist() if isinstance(horizon, str) else [horizon] * len(group_order)
+    return [_series(own_rows[group], steps, horizons[group], horizon) for group in group_order]
+
+
+def _series(rows: np.ndarray, steps: np.ndarray, value: Any, horizon: int | str) -> Series:
+    if not len(rows):
+        return Series(None, rows, rows, 0)
+    try:
+        ahead = whole_number("horizon", float(value))
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"the horizon (column {horizon!r}) must be a whole number of time steps, not {value!r}; "
+            "it is 1 if each outcome is known before the next forecast is made"
+        ) from None
+    apart = np.diff(steps[rows], prepend=steps[rows[0]])
+    gaps = int(apart.sum()) + 1 - len(rows)
+    if gaps > _SPARSE * len(rows):
+        # Shorten each gap to one that no default lag spans, and keep every row in its sub-series.
+        longest = _SPARSE + 2 * ahead
+        apart = np.where(apart > longest, longest + (apart - longest) % ahead, apart)
+    return Series(ahead, rows, np.cumsum(apart), gaps)
+
+
+def _codes(groups: Groups, rows: int) -> np.ndarray:
+    return np.zeros(rows, np.int64) if groups.codes is None else groups.codes.astype(np.int64)
+
+
+def _steps(times: pa.Array, name: str) -> np.ndarray:
+    """Each row's rank among the distinct times, or -1 where it has none."""
+    groups = group_rows(pa.record_batch([times], names=[name]), [name])
+    distinct = groups.keys.column(0)
+    if pa.types.is_string(distinct.type):
+        distinct = _sortable(distinct, name)
+    ranks = np.empty(len(distinct), np.int64)
+    ranks[sort_order(pa.record_batch([distinct], names=[name]))] = np.arange(len(distinct))
+    ranks[np.asarray(distinct.is_null(nan_is_null=True))] = -1
+    return ranks[_codes(groups, len(times))]
+
+
+def _sortable(text: pa.Array, name: str) -> pa.Array:
+    """Distinct times written as text, in a form that sorts by time. The alphabet puts 10 before 9."""
+    for kind in _TIME_TYPES:
+        try:
+            parsed = text.cast(kind)
+        except pa.ArrowInvalid:
+            continue
+        if pc.count_distinct(parsed).as_py() < len(text) - text.null_count:
+            raise ValueError(f"the time (column {name!r}) writes the same time in more than one way")
+        return parsed
+    shapes = pc.replace_substring_regex(text.drop_null(), r"\d", "0").unique()
+    # Text of one shape is in order if it starts with the year or has just one number: 2014Q1, week_07.
+    if len(shapes) == 1 and pc.match_substring_regex(shapes, "^(0000[^0].*|[^0]*0+[^0]*)$")[0].as_py():
+        return text
+    raise ValueError(
+        f"the time (column {name!r}) is text of no certain order, such as {text.drop_null()[-1].as_py()!r}: "
+        "make it numbers, dates, or text like 2024-01-31 or 2024Q1"
+    )

@@ -1,0 +1,68 @@
+"""What the shape of a PIT histogram suggests, in numbers and in words."""
+
+import math
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import ndtri, owens_t
+
+from fastscore.stats.calibration.batteries import Battery
+from fastscore.stats.calibration.histograms import PitHistogram
+
+_SIGNIFICANT = 0.05
+# A bias in standard deviations, or a log ratio of spreads, that is too small to name however certain it is.
+_NEGLIGIBLE = 0.05
+# Beyond this bias the PITs crowd into one end, where they say little about the spread.
+_BIAS_THAT_HIDES_SPREAD = 2.0
+_SLIGHT_SHARE = 0.02
+
+
+def bias_and_spread(linear: float, quadratic: float) -> tuple[float, float]:
+    """The normal scores N(bias, spread^2) whose PITs have these means of the first two smooth components.
+
+    A bias alone also moves the PIT's variance; this undoes that. Unlike the scores' own mean and variance,
+    the two exist for discrete forecasts and when some outcomes were ruled out.
+    """
+    mean = min(max(0.5 + linear / math.sqrt(12), 0.0), 1.0)
+    if mean in (0.0, 1.0):
+        return math.copysign(math.inf, linear), 0.0
+    # With h = Phi^-1(E u) and a = (1 + 2 spread^2)^(-1/2), E u (1 - u) is twice Owen's T(h, a).
+    h, target = ndtri(mean), (1 - quadratic / math.sqrt(5)) / 12
+    if target >= owens_t(h, 1.0):
+        return h, 0.0
+    if target <= 1e-15:
+        return math.copysign(math.inf, h) if h else 0.0, math.inf
+    a = brentq(lambda a: owens_t(h, a) - target, 0.0, 1.0, xtol=1e-300)
+    spread = math.sqrt((1 / a**2 - 1) / 2)
+    return h * math.hypot(1, spread), spread
+
+
+def hint(battery: Battery, histogram: PitHistogram, bias: float, spread: float) -> str:
+    """A reading of the evidence. Other faults can give the same histogram, so it is only ever a hint."""
+    if math.isnan(battery.pvalue):
+        return f"Not tested: {battery.note}."
+    uniformity = [test for test in battery.parts if test is not battery["correlogram"]]
+    rejected = battery.pvalue < _SIGNIFICANT
+    findings = _faults(histogram, bias, spread) if rejected else []
+    if battery["correlogram"].pvalue < _SIGNIFICANT and (rejected or battery.horizon > 1):
+        findings.append("serially dependent (past errors could improve it)")
+    elif rejected and not findings and uniformity:
+        if histogram.misplaced < _SLIGHT_SHARE:
+            return f"Miscalibrated, but slightly: {histogram.misplaced:.1%} of rows are in the wrong bin."
+        findings.append("wrong in shape (skew or tails), or in time")
+    return f"Looks {' and '.join(findings)}." if findings else "No clear sign of miscalibration."
+
+
+def _faults(histogram: PitHistogram, bias: float, spread: float) -> list[str]:
+    # About two standard errors of either measure.
+    noise = 2 / math.sqrt(np.fmin.reduce(histogram.effective_n, initial=histogram.n))
+    faults = []
+    if abs(bias) > max(_NEGLIGIBLE, noise * spread) or math.isinf(bias):
+        faults.append(f"biased (outcomes lie {'above' if bias > 0 else 'below'} the forecasts)")
+    limit = math.exp(max(_NEGLIGIBLE, 0.9 * noise))
+    if abs(bias) < _BIAS_THAT_HIDES_SPREAD * max(spread, 1.0) or spread == math.inf:
+        if spread > limit:
+            faults.append("too narrow (too many outcomes in the tails)")
+        elif spread < 1 / limit:
+            faults.append("too wide (too many outcomes near the centre)")
+    return faults
