@@ -12,7 +12,7 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
-from fastscore.sources.formats import Format, format_by_content, format_by_name
+from fastscore.sources.formats import CSV, Format, format_by_content, format_by_name
 from fastscore.sources.source import is_instance
 
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
@@ -94,10 +94,10 @@ def _named(path: Path) -> Iterator[tuple[Path, Format]]:
     elif not path.exists():
         hint = "; for remote files, pass a pyarrow Dataset" if path.parts[0].endswith(":") else ""
         raise FileNotFoundError(f"no such file or folder: {path}{hint}")
-    elif format := format_by_name(str(path)) or format_by_content(str(path)):
-        yield path, format
+    elif not path.is_file():
+        raise ValueError(f"cannot read {path}: a pipe or device can be read only once; save it as a file")
     else:
-        raise ValueError(f"cannot read {path}: it is not a Parquet, Arrow or CSV file")
+        yield path, format_by_name(str(path)) or format_by_content(str(path)) or CSV
 
 
 def _matches(pattern: Path, root: Path) -> Iterator[tuple[Path, Format]]:

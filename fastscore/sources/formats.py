@@ -7,6 +7,8 @@ from pathlib import PurePath
 from pyarrow.fs import FileSystem
 
 from fastscore.sources import ipc
+from fastscore.sources.csv.file import open_csv
+from fastscore.sources.csv.text import COMPRESSIONS
 from fastscore.sources.file import DataFile, naming
 from fastscore.sources.parquet import ParquetFile
 from fastscore.sources.source import Wanted
@@ -23,16 +25,21 @@ def _open_each(
 
 PARQUET: Format = partial(_open_each, ParquetFile)
 IPC: Format = partial(_open_each, ipc.IpcFile)
+CSV: Format = open_csv
 
 _BY_SUFFIX = {
     **dict.fromkeys((".parquet", ".parq", ".pq"), PARQUET),
     **dict.fromkeys((".arrow", ".arrows", ".feather", ".ipc"), IPC),
+    **dict.fromkeys((".csv", ".tsv"), CSV),
 }
 _BY_MAGIC = {b"PAR1": PARQUET, ipc.MAGIC: IPC}
 
 
 def format_by_name(path: str) -> Format | None:
-    return _BY_SUFFIX.get(PurePath(path).suffix.lower())
+    name = PurePath(path.lower())
+    if name.suffix in COMPRESSIONS and _BY_SUFFIX.get(PurePath(name.stem).suffix) is CSV:
+        return CSV
+    return _BY_SUFFIX.get(name.suffix)
 
 
 def format_by_content(path: str) -> Format | None:
