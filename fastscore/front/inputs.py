@@ -1,11 +1,20 @@
 """From the caller's data and keywords to a source that has one row for each forecast and its outcome."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from fastscore.families import Forecast
 from fastscore.front.opening import open_data
-from fastscore.sources.source import Source, Wanted
+from fastscore.sources.arrow import ArrowReader
+from fastscore.sources.source import Source, Wanted, empty_batch
+from fastscore.tables.long import gather_long
+from fastscore.tables.roles import forecast_roles
+from fastscore.tables.sentinels import without_sentinels
+from fastscore.tables.steps import Selection, with_step
+from fastscore.tables.truth import Truth
+from fastscore.tables.where import Filter, Where, parse_where
 
 
 def prepare(
@@ -19,7 +28,7 @@ def prepare(
     times: Sequence[str] = (),
     rest: bool = False,
     key: Sequence[str] = (),
-    where: Any = None,
+    where: Where = None,
     truth: Any = None,
     on: Sequence[str] = (),
     missing: Any = (),
@@ -29,10 +38,49 @@ def prepare(
 
     `numbers`, `labels` and `times` are the job's other columns; `rest` says that it returns all the others.
     """
-    if where or truth is not None or on or missing:
-        raise ValueError("where=, truth=, on= and missing= are not supported")
-    parameters = [name for forecast in forecasts for name in forecast.columns()]
+    if on and truth is None:
+        raise ValueError("on= names the columns on which truth= is joined, but there is no truth=")
+    conditions, sentinels, on = parse_where(where), _words(missing), tuple(dict.fromkeys(on))
+    own, outcome = forecast_roles(forecasts, observed)
+    beside = outcome if truth is None else Wanted()
     wanted = Wanted(
-        numbers=(*parameters, observed, *numbers), labels=(*by, *key, *labels), times=tuple(times), rest=rest
+        numbers=(*own.numbers, *beside.numbers, *numbers),
+        labels=(*own.labels, *by, *key, *on, *labels, *conditions.columns),
+        times=tuple(times),
+        outcomes=beside.outcomes,
+        missing=sentinels,
+        rest=rest,
     )
-    return open_data(data, wanted), list(forecasts)
+    opened = open_data(data, wanted)
+    source = _pruned(opened, conditions)
+    source = without_sentinels(source, (*wanted.numbers, *wanted.outcomes), sentinels)
+    if conditions.columns:
+        source = with_step(source, Selection(conditions.columns, conditions.holds))
+
+    outcomes = None
+    if truth is not None:
+        table = open_data(truth, replace(outcome, labels=on, missing=sentinels))
+        outcomes = Truth(without_sentinels(table, [observed], sentinels), source, observed, on)
+        source = outcomes.require_match(source, is_stream=isinstance(opened, ArrowReader))
+
+    others = (*on, *times, *labels, *numbers, *beside.numbers, *beside.outcomes)
+    source, wide = gather_long(source, forecasts, key, by, others, threads)
+    if outcomes is not None:
+        read = [*(name for forecast in wide for name in forecast.columns()), *by, *key, *others]
+        source = outcomes.join(source, source.schema.names if rest else read, threads)
+    return source, wide
+
+
+def _pruned(source: Source, conditions: Filter) -> Source:
+    if not conditions.columns:
+        return source
+    schema = source.select(conditions.columns)
+    conditions.holds(empty_batch(schema))  # a value of the wrong type is an error before any work
+    return source.prune(conditions.columns, partial(conditions.may_hold, schema))
+
+
+def _words(missing: Any) -> tuple[str, ...]:
+    if missing is None:
+        return ()
+    is_several = isinstance(missing, Iterable) and not isinstance(missing, str)
+    return tuple(map(str, missing if is_several else [missing]))

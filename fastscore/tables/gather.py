@@ -1,0 +1,171 @@
+"""Turn the rows of whole forecasts into one row each, with list columns, and refuse what would pool two."""
+
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastscore.errors import InvalidForecast
+from fastscore.sources.csv.cells import MISSING_WORDS
+from fastscore.summaries.grouping import group_rows, sort_order
+from fastscore.tables.values import convert, is_missing, shared_type, show, show_row
+
+# Levels that agree to this many decimals are one level, written twice.
+_LEVEL_DECIMALS = 9
+
+
+class KeyClash(ValueError):
+    """Two rows share a key, yet cannot belong to one forecast.
+
+    `rows` are those two, with every column that was read.
+    """
+
+    def __init__(self, finding: str, advice: str = "", rows: pa.RecordBatch = None) -> None:
+        super().__init__(f"{finding} {advice}".strip())
+        self.finding = finding
+        self.rows = rows
+
+
+@dataclass(frozen=True)
+class Gathering:
+    """How the rows of a long table make forecasts. Picklable; called on batches of whole keys."""
+
+    key: tuple[str, ...]
+    part: str  # the column that says which member, level or category a row is
+    role: str  # the forecast's field that names `part`: member_id, levels or categories
+    gathered: tuple[str, ...]  # columns with a value for each part
+    single: tuple[str, ...]  # columns with one value for the forecast, such as the outcome
+    order: tuple[object, ...] = ()  # the categories, where the forecast lists them
+    unused: tuple[str, ...] = ()  # the table's other columns, one of which the key may lack
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (*self.key, *self.single, *self.gathered, self.part)
+
+    def schema(self, given: pa.Schema) -> pa.Schema:
+        lists = {name: given.field(name).type for name in self.gathered}
+        if self.role != "member_id":
+            lists[self.part] = pa.float64() if self.role == "levels" else given.field(self.part).type
+        flat = [(name, given.field(name).type) for name in (*self.key, *self.single)]
+        return pa.schema([*flat, *((name, pa.list_(kind)) for name, kind in lists.items())])
+
+    def __call__(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        """The forecasts in the order of their keys, and the parts of each in theirs."""
+        parts, ranks = self._parts(batch)
+        is_bare = self._is_bare(batch, parts)
+        keys, owners = self._forecasts(batch, is_bare)
+
+        places = owners * (int(ranks.max(initial=0)) + 1) + ranks
+        rows = np.argsort(places)
+        places = places[rows]
+        if len(twice := np.flatnonzero(places[1:] == places[:-1])):
+            first, second = rows[twice[0]], rows[twice[0] + 1]
+            raise self._clash(batch, first, second, f"both have {show_row(batch, first, [self.part])}")
+
+        columns = dict(zip(self.key, keys.columns, strict=True))
+        for name in self.single:
+            values, rivals = one_value_each(batch[name], owners, len(keys))
+            if len(rivals):
+                first, second = rivals[0]
+                both = f"{show(batch[name][first])} and {show(batch[name][second])}"
+                raise self._clash(batch, first, second, f"disagree on {name!r}: {both}")
+            columns[name] = values
+
+        rows = rows[~is_bare[rows]]
+        sizes = np.bincount(owners[rows], minlength=len(keys))
+        listed = {name: batch[name].take(rows) for name in self.gathered} | {self.part: parts.take(rows)}
+        is_empty = sizes == 0
+        if self.order:
+            listed = {name: self._every_category(listed[name], sizes, ranks[rows]) for name in self.gathered}
+            sizes = np.where(is_empty, 0, len(self.order))
+        offsets = pa.array(np.concatenate([[0], np.cumsum(sizes)]), pa.int32())
+        for name, values in listed.items():
+            columns[name] = pa.ListArray.from_arrays(offsets, values, mask=pa.array(is_empty))
+        schema = self.schema(batch.schema)
+        return pa.record_batch([columns[name] for name in schema.names], names=schema.names).cast(schema)
+
+    def _parts(self, batch: pa.RecordBatch) -> tuple[pa.Array, np.ndarray]:
+        """Each row's part, and its rank among the parts."""
+        encoded = batch[self.part].dictionary_encode(null_encoding="encode")
+        distinct, codes = encoded.dictionary, encoded.indices
+        if self.order:
+            return batch[self.part], self._listed_places(distinct)[np.asarray(codes)]
+        ranked = distinct
+        if self.role == "levels":
+            distinct = self._levels(distinct)
+            ranked = pc.round(distinct, _LEVEL_DECIMALS)
+        ranks = pc.rank(ranked, tiebreaker="dense").to_numpy().astype(np.int64)
+        return distinct.take(codes), ranks[np.asarray(codes)]
+
+    def _levels(self, distinct: pa.Array) -> pa.DoubleArray:
+        levels = convert(distinct, pa.float64())
+        if len(unread := distinct.filter(pc.and_not(levels.is_null(), _is_blank(distinct)))):
+            raise InvalidForecast(
+                f"the level {show(unread[0])} in column {self.part!r} is not a number; if the table holds "
+                "other kinds of forecast too, pick the quantiles with where=, as in 'output_type=quantile'"
+            )
+        return levels
+
+    def _listed_places(self, distinct: pa.Array) -> np.ndarray:
+        """Where each category stands in `order`. No category at all stands last."""
+        listed = pa.array(self.order)
+        kind = shared_type(listed.type, distinct.type) or pa.string()
+        places = pc.index_in(convert(distinct, kind), convert(listed, kind))
+        if len(strangers := distinct.filter(pc.and_not(places.is_null(), _is_blank(distinct)))):
+            raise InvalidForecast(
+                f"{show(strangers[0])} in column {self.part!r} is none of the categories {list(self.order)}"
+            )
+        return places.fill_null(len(self.order)).to_numpy().astype(np.int64)
+
+    def _every_category(self, probs: pa.Array, sizes: np.ndarray, places: np.ndarray) -> pa.Array:
+        """A category without a row has probability 0. A row without a category makes a missing forecast."""
+        owners = np.repeat(np.arange(np.count_nonzero(sizes)), sizes[sizes > 0])
+        rows = np.full((np.count_nonzero(sizes), len(self.order) + 1), len(probs))
+        rows[owners, places] = np.arange(len(probs))
+        is_unknown = np.repeat(rows[:, -1] < len(probs), len(self.order))
+        padded = pa.concat_arrays([probs, pa.array([0]).cast(probs.type)])
+        return padded.take(pa.array(rows[:, :-1].ravel(), mask=is_unknown))
+
+    def _is_bare(self, batch: pa.RecordBatch, parts: pa.Array) -> np.ndarray:
+        """Rows that hold no forecast at all, as an outer join with the outcomes leaves them."""
+        bare = reduce(pc.and_, (is_missing(batch[name]) for name in self.gathered))
+        return np.asarray(pc.and_(bare, _is_blank(parts)) if bare.true_count else bare)
+
+    def _forecasts(self, batch: pa.RecordBatch, is_bare: np.ndarray) -> tuple[pa.RecordBatch, np.ndarray]:
+        """The key of each forecast, sorted, and each row's forecast. A bare row is one by itself."""
+        groups = group_rows(batch, self.key)
+        order = np.asarray(sort_order(groups.keys), np.int64)
+        owners = np.zeros(len(batch), np.int64) if groups.codes is None else np.argsort(order)[groups.codes]
+        if is_bare.any():
+            span = len(batch) + 1
+            apart, owners = np.unique(owners * span + is_bare * np.arange(1, span), return_inverse=True)
+            order = order[apart // span]
+        return groups.keys.take(order), owners
+
+    def _clash(self, batch: pa.RecordBatch, first: int, second: int, what: str) -> KeyClash:
+        finding = f"two rows with the key ({show_row(batch, first, self.key)}) {what}."
+        others = ", ".join(map(repr, self.unused[:20]))
+        advice = f"Is a column missing from key=? The table also has {others}." if others else ""
+        return KeyClash(finding, advice, batch.take([first, second]))
+
+
+def one_value_each(values: pa.Array, groups: np.ndarray, count: int) -> tuple[pa.Array, np.ndarray]:
+    """Each group's value, and pairs of rows that disagree on it. A missing value disagrees with none."""
+    present = np.flatnonzero(~np.asarray(is_missing(values)))
+    chosen = np.full(count, -1)
+    chosen[groups[present]] = present
+    against = chosen[groups[present]]
+    differ = (
+        pc.not_equal(values.take(present), values.take(against)) if len(present) else pa.array([], "bool")
+    )
+    rivals = np.flatnonzero(np.asarray(differ))
+    return values.take(pa.array(chosen, mask=chosen < 0)), np.column_stack([present[rivals], against[rivals]])
+
+
+def _is_blank(parts: pa.Array) -> pa.BooleanArray:
+    """Missing, or spelled as a CSV file spells that."""
+    if parts.type != pa.string():
+        return is_missing(parts)
+    return pc.or_(parts.is_null(), pc.is_in(parts, pa.array(MISSING_WORDS)))

@@ -1,0 +1,165 @@
+"""Recognise a long table from the forecast, and gather it into an ordinary wide one."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastscore.families import Forecast
+from fastscore.families.parameters import column_name
+from fastscore.scoring.arrow import is_numeric
+from fastscore.scoring.keys import hash_keys
+from fastscore.sources.local import LocalSource
+from fastscore.sources.source import Source
+from fastscore.tables.gather import Gathering, KeyClash
+from fastscore.tables.regroup import Regrouped, regroup
+from fastscore.tables.steps import keep_rows
+from fastscore.tables.values import is_text, plain_batch, plain_schema, plain_type
+
+# A table is long if one of these parameters names a column of single numbers.
+_LISTS = ("members", "sample", "values", "probs")
+_PART_ROLES = ("member_id", "levels", "categories")
+
+
+def part_column(forecast: Forecast) -> tuple[str, str] | None:
+    """The field that could say which part of a forecast a row is, and the column that it names."""
+    named = ((role, column_name(forecast.given.get(role))) for role in _PART_ROLES)
+    return next(((role, column) for role, column in named if column is not None), None)
+
+
+def gather_long(
+    source: Source,
+    forecasts: Sequence[Forecast],
+    key: Sequence[str],
+    by: Sequence[str],
+    single: Sequence[str],
+    threads: int | None,
+) -> tuple[Source, list[Forecast]]:
+    """A row for each `key` and `by`, and the forecasts that describe those rows. A wide table stays as it is.
+
+    `single` are the job's other columns, which must hold one value for each forecast.
+    """
+    is_long = [_is_long(forecast, source) for forecast in forecasts]
+    if not any(is_long):
+        return source, list(forecasts)
+    long = [forecast for forecast, flag in zip(forecasts, is_long, strict=True) if flag]
+    named = [name for forecast in forecasts for name in forecast.columns()]
+    gathering = _gathering(source, long, key, by, [*named, *single])
+    given = plain_schema(source.select(gathering.columns))
+    for field in given:
+        if pa.types.is_nested(field.type):
+            raise ValueError(f"a long table holds single values, but column {field.name!r} is {field.type}")
+
+    schema = gathering.schema(given)
+    wide = regroup(source, gathering.key, given.names, gathering, schema, threads)
+    if isinstance(source, LocalSource) and isinstance(wide, LocalSource):
+        wide = Regrouped(source, schema, partial(_explained, wide, source, gathering))
+    widened = [_widened(one, given) if flag else one for one, flag in zip(forecasts, is_long, strict=True)]
+    return wide, widened
+
+
+def _is_long(forecast: Forecast, source: Source) -> bool:
+    columns = [column for name in _LISTS if (column := column_name(forecast.given.get(name))) is not None]
+    member_id = column_name(forecast.given.get("member_id"))
+    kinds = source.select(columns).types
+    if any(is_numeric(kind) and (kind != pa.null() or member_id) for kind in kinds):
+        return True
+    if member_id is not None:
+        found = f"column {columns[0]!r} is {kinds[0]}" if columns else "it names no single column of numbers"
+        raise ValueError(f"member_id= is for a long table, with one number in each row, but {found}")
+    return False
+
+
+def _gathering(
+    source: Source, long: list[Forecast], key: Sequence[str], by: Sequence[str], needed: list[str]
+) -> Gathering:
+    first = long[0]
+    parts = {(part_column(forecast), _listed_order(forecast)) for forecast in long}
+    if len(parts) > 1:
+        raise ValueError("the forecasts of one long table must name the same members, levels or categories")
+    named, order = parts.pop()
+    problem = (
+        f"{first!r} names a column of single numbers, so the table is long, with several rows a forecast"
+    )
+    if named is None:
+        roles = [f"{role}=" for role in _PART_ROLES if role in first.given]
+        if not roles:
+            raise ValueError(f"{problem}; {type(first).__name__} needs a list column or a list of columns")
+        raise ValueError(f"{problem}: name the column that tells those rows apart with {' or '.join(roles)}")
+    if not key:
+        raise ValueError(f"{problem}: name the columns that identify a forecast with key=")
+
+    role, part = named
+    key = tuple(dict.fromkeys((*key, *by)))
+    gathered = dict.fromkeys(
+        column
+        for forecast in long
+        for name, (parameter, value) in forecast.arguments().items()
+        if parameter and parameter.vector and name != role and (column := column_name(value)) is not None
+    )
+    for name in (part, *gathered):
+        if name in key or (name == part and name in gathered):
+            raise ValueError(f"column {name!r} varies within a forecast, so it cannot be in key= or by=")
+    taken = {*key, part, *gathered}
+    single = tuple(dict.fromkeys(name for name in needed if name not in taken))
+    gathering = Gathering(key, part, role, tuple(gathered), single, order)
+    unused = (field for field in source.schema if field.name not in gathering.columns)
+    flat = (field.name for field in unused if not pa.types.is_nested(plain_type(field.type)))
+    return replace(gathering, unused=tuple(flat))
+
+
+def _listed_order(forecast: Forecast) -> tuple[object, ...]:
+    """The categories in order, where they are listed and `member_id` names each row's."""
+    if "categories" not in forecast.given or forecast.given.get("member_id") is None:
+        return ()
+    categories = forecast.given["categories"]
+    if categories is None or column_name(categories) is not None:
+        raise ValueError("with member_id=, categories= must list the categories in their order")
+    return tuple(pa.array(categories).to_pylist())
+
+
+def _widened(forecast: Forecast, given: pa.Schema) -> Forecast:
+    if forecast.given.get("member_id") is not None:
+        return forecast.replace(member_id=None)
+    categories = column_name(forecast.given.get("categories"))
+    if categories is not None and is_text(given.field(categories).type):
+        return forecast.replace(ordered=False)  # rows have no order, and the alphabet's means nothing
+    return forecast
+
+
+def _explained(wide: LocalSource, source: LocalSource, gathering: Gathering) -> Iterator[pa.RecordBatch]:
+    try:
+        yield from (batch for batch, _ in wide.batches(wide.schema.names))
+    except KeyClash as clash:
+        raise _with_cause(clash, source, gathering) from None
+
+
+def _with_cause(clash: KeyClash, source: LocalSource, gathering: Gathering) -> KeyClash:
+    """Read the key's rows again, with all their columns, to see what tells them apart."""
+    (sought, _) = hash_keys([clash.rows[name] for name in gathering.key])
+    rows: list[pa.RecordBatch] = []
+    try:
+        for batch, _ in source.batches([*gathering.columns, *gathering.unused]):
+            is_sought = pa.array(hash_keys([batch[name] for name in gathering.key]) == sought)
+            if is_sought.true_count:
+                rows.append(plain_batch(keep_rows(batch, is_sought)))
+                gathering(pa.concat_batches(rows))
+    except KeyClash as again:
+        differing = [
+            name for name in gathering.unused if pc.count_distinct(again.rows[name], "all").as_py() > 1
+        ]
+        if not differing:
+            return KeyClash(
+                again.finding, "No other column tells them apart: is some of the data there twice?"
+            )
+        names = " and ".join(map(repr, differing))
+        return KeyClash(again.finding, f"They differ in {names}: is {_which(differing)} missing from key=?")
+    except ValueError:  # a stream that cannot be read again, or another column that cannot be read
+        pass
+    return clash
+
+
+def _which(names: Sequence[str]) -> str:
+    return "that column" if len(names) == 1 else "one of these"

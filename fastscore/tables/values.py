@@ -1,0 +1,129 @@
+"""Compare values, whatever their encoding: int32 with int64, a date with its ISO text."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastscore.scoring.arrow import decoded, value_type
+from fastscore.sources.csv.cells import THOUSANDS
+from fastscore.summaries.keys import key_type
+
+_NO_TEXT = pa.scalar(None, pa.string())
+_INTEGER = r"^-?\d{1,19}$"
+_NUMBER = r"^[-+]?((\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|[iI]nf)$"
+_DATE = r"^\d{4}-\d\d-\d\d"
+_CLOCK = r"[T ]\d\d(:\d\d(:\d\d(\.\d+)?)?)?"
+_ZONE = r"(Z|[-+]\d\d(:?\d\d)?)"
+_UTC = ("UTC", "Etc/UTC", "GMT", "Z", "+00:00")
+
+
+def plain_type(kind: pa.DataType) -> pa.DataType:
+    """The type of the values, in the encoding that all of Arrow's functions take."""
+    return key_type(value_type(kind))
+
+
+def plain_schema(schema: pa.Schema) -> pa.Schema:
+    return pa.schema([(field.name, plain_type(field.type)) for field in schema])
+
+
+def plain(array: pa.Array) -> pa.Array:
+    array = decoded(array)
+    return array.cast(plain_type(array.type))
+
+
+def plain_batch(batch: pa.RecordBatch) -> pa.RecordBatch:
+    return pa.RecordBatch.from_arrays([plain(column) for column in batch.columns], batch.schema.names)
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return plain_type(kind) == pa.string()
+
+
+def is_number(kind: pa.DataType) -> bool:
+    kind = plain_type(kind)
+    return _is_whole(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+
+
+def is_time(kind: pa.DataType) -> bool:
+    return pa.types.is_date(plain_type(kind)) or pa.types.is_timestamp(plain_type(kind))
+
+
+def _is_whole(kind: pa.DataType) -> bool:
+    return pa.types.is_integer(kind) or kind == pa.bool_() or (pa.types.is_decimal(kind) and kind.scale == 0)
+
+
+def is_missing(array: pa.Array) -> pa.BooleanArray:
+    return pc.is_null(array, nan_is_null=True)
+
+
+def shared_type(left: pa.DataType, right: pa.DataType) -> pa.DataType | None:
+    """The type in which the two can be compared, if there is one. Text takes the other's type."""
+    kinds = {plain_type(left), plain_type(right)} - {pa.null()}
+    if len(kinds) < 2:
+        return kinds.pop() if kinds else pa.string()
+    kinds.discard(pa.string())
+    if all(map(is_number, kinds)):
+        return pa.int64() if all(map(_is_whole, kinds)) else pa.float64()
+    if all(map(is_time, kinds)):
+        stamps = sorted(filter(pa.types.is_timestamp, kinds), key=str)
+        unit = "ns" if any(kind.unit == "ns" for kind in stamps) else "us"
+        return pa.timestamp(unit, next((kind.tz for kind in stamps if kind.tz), None))
+    return None
+
+
+def convert(array: pa.Array, kind: pa.DataType) -> pa.Array:
+    """`array` as a `shared_type`. Text that is no such value becomes null."""
+    array = plain(array)
+    if array.type == kind or array.type == pa.null():
+        return array.cast(kind)
+    if array.type == pa.string():
+        encoded = array.dictionary_encode()
+        return _parse(pc.utf8_trim_whitespace(encoded.dictionary), kind).take(encoded.indices)
+    if pa.types.is_timestamp(kind):
+        if getattr(array.type, "tz", None):
+            return array.cast(kind)
+        return _in_zone(array.cast(pa.timestamp(kind.unit)), kind.tz)
+    if kind == pa.float64() and not _is_whole(array.type):
+        # Through its shortest text, so that a float32 or decimal 0.1 is the double 0.1.
+        return array.cast(pa.string()).cast(kind)
+    return array.cast(kind)
+
+
+def _parse(text: pa.StringArray, kind: pa.DataType) -> pa.Array:
+    if kind == pa.int64():
+        return _matching(pc.replace_substring_regex(text, r"^\+|\.0*$", ""), _INTEGER).cast(kind)
+    if kind == pa.float64():
+        text = pc.if_else(pc.match_substring_regex(text, THOUSANDS[","]), _NO_TEXT, text)
+        return pc.replace_substring(_matching(text, _NUMBER), ",", ".").cast(kind)
+    local = _in_zone(_matching(text, f"{_DATE}({_CLOCK})?$").cast(pa.timestamp(kind.unit)), kind.tz)
+    zoned = _matching(text, f"{_DATE}{_CLOCK}{_ZONE}$").cast(pa.timestamp(kind.unit, "UTC"))
+    return pc.coalesce(local, zoned.cast(kind))
+
+
+def _matching(text: pa.StringArray, pattern: str) -> pa.StringArray:
+    return pc.if_else(pc.match_substring_regex(text, pattern), text, _NO_TEXT)
+
+
+def _in_zone(times: pa.TimestampArray, zone: str | None) -> pa.TimestampArray:
+    """A day starts at midnight in `zone`. A time of day could be meant in that zone or in UTC."""
+    if zone is None or zone in _UTC:
+        return times.cast(pa.timestamp(times.type.unit, zone))
+    timed = times.filter(pc.not_equal(times, pc.floor_temporal(times, unit="day")))
+    if len(timed):
+        raise ValueError(
+            f"the time {timed[0]} has no zone, but is compared with times in {zone}: give it one"
+        )
+    return pc.assume_timezone(times, zone, ambiguous="earliest", nonexistent="latest")
+
+
+def show(value: Any) -> str:
+    """A value for a message: text in quotes, so that '1' and 1 differ."""
+    if isinstance(value, pa.Scalar):
+        value = value.as_py()
+    return "null" if value is None else repr(value) if isinstance(value, str) else str(value)
+
+
+def show_row(batch: pa.RecordBatch, row: int, columns: Sequence[str]) -> str:
+    return ", ".join(f"{name}={show(batch[name][row])}" for name in columns)

@@ -1,0 +1,150 @@
+import datetime
+import decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import fastscore as fs
+from fastscore.sources.parquet import ParquetFile
+from fastscore.tables.where import Condition, parse_where
+
+NORMAL = fs.Normal(loc=0, scale=1)
+DAYS = [datetime.date(2024, 1, day) for day in (1, 2, 3)]
+TABLE = pa.table(
+    {
+        "y": [0.0, 1.0, 2.0, 3.0],
+        "kind": ["quantile", "inc case", "it's", None],
+        "step": pa.array([1, 2, 10, None], pa.int8()),
+        "id": [2**53, 2**53 + 1, 0, 0],
+        "code": ["01", "1", "10", "US"],
+        "level": pa.array([0.1, -0.0, float("nan"), None], pa.float32()),
+        "price": [decimal.Decimal("0.07"), decimal.Decimal("0.10"), None, None],
+        "day": [*DAYS, None],
+        "day text": [*map(str, DAYS), "NA"],
+        "at": pa.array([0, 3600, 7200, None], pa.timestamp("s", "UTC")),
+        "final": [True, False, True, None],
+        'odd" name; --': [1, 0, 0, 0],
+    }
+)
+CASES = [
+    ("kind=quantile", [0]),
+    ("kind == 'quantile'", [0]),
+    ("kind=inc case", [1]),
+    ("kind='it''s'", [2]),
+    ("kind!=quantile", [1, 2]),
+    ('kind IN (quantile, "it\'s")', [0, 2]),
+    ("kind not in(inc case)", [0, 2]),
+    ("kind is null", [3]),
+    ("kind is not null and step>=2", [1, 2]),
+    (["step>1", "step<10"], [1]),
+    ("step<1.5", [0]),
+    ("step=2.0", [1]),
+    ("step<1000", [0, 1, 2]),
+    (f"id={2**53 + 1}", [1]),
+    ("code=1", [1]),
+    ("code<2", [0, 1]),
+    ("level=0.1", [0]),
+    ("level=0", [1]),
+    ("level!=0", [0]),
+    ("level is null", [2, 3]),
+    ("price=0.07", [0]),
+    ("day>=2024-01-02", [1, 2]),
+    ("day text<2024-01-02", [0]),
+    ("at>1970-01-01 00:30", [1, 2]),
+    ("at=1970-01-01T02:00+01:00", [1]),
+    ("final=True", [0, 2]),
+    ('"odd"" name; --"=1', [0]),
+    ('kind="x\' or 1=1 --"', []),
+    ({"step": [1, 10], "final": True}, [0, 2]),
+    ({"day": DAYS[1]}, [1]),
+    ({"kind": None}, [3]),
+]
+
+
+@pytest.mark.parametrize(("where", "rows"), CASES)
+def test_rows_kept(tmp_path, where, rows):
+    assert fs.score(TABLE, NORMAL, "y", where=where)["y"].to_pylist() == rows
+    for size in (1, 2, 4):
+        pq.write_table(TABLE, tmp_path / "t.parquet", row_group_size=size)
+        assert fs.score(tmp_path / "t.parquet", NORMAL, "y", where=where)["y"].to_pylist() == rows
+        assert fs.evaluate(tmp_path / "t.parquet", NORMAL, "y", where=where).table["n"].to_pylist() == [
+            len(rows)
+        ]
+
+
+@pytest.mark.parametrize(
+    ("where", "message"),
+    [
+        ("", "cannot read where"),
+        ("kind", "cannot read where"),
+        ("kind=a or kind=b", "cannot read where"),
+        ("kind=a,step=1", "cannot read where"),
+        ("kind=a and", "cannot read where"),
+        ("step=1; drop table t", "cannot read where"),
+        ("len(kind)>1", "cannot read where"),
+        ("knid=a", "unknown column 'knid'.*'kind'"),
+        ("step=two", "column 'step' is int8, which 'two' is not"),
+        ("step<1,234", "cannot read where"),
+        ("day>01/02/2024", "which '01/02/2024' is not"),
+        ("kind>2024-01-01", "'quantile' in column 'kind' is no YYYY-MM-DD date"),
+    ],
+)
+def test_refused(where, message):
+    with pytest.raises(ValueError, match=message):
+        fs.evaluate(TABLE, NORMAL, "y", where=where)
+
+
+def test_an_expression_is_no_filter():
+    with pytest.raises(TypeError, match="where= takes text"):
+        parse_where(pl.col("step") > 1)
+
+
+@given(
+    st.lists(st.integers(-3, 12), min_size=1),
+    st.sampled_from(["in", "not in", "<", "<=", ">", ">="]),
+    st.integers(-3, 12),
+    st.sampled_from([pa.int32(), pa.float32(), pa.string()]),
+)
+def test_bounds_never_rule_out_a_match(values, operator, word, kind):
+    array, condition = pa.array(values).cast(kind), Condition("x", operator, (str(word),))
+    values = array.to_pylist()
+    assert condition.may_hold(min(values), max(values), kind) or not condition.holds(array).true_count
+
+
+def test_partitions_and_row_groups_are_skipped(tmp_path, monkeypatch):
+    table = pa.table({"kind": ["a", "b"] * 50, "step": range(100), "y": np.zeros(100)})
+    pq.write_to_dataset(table, tmp_path, partition_cols=["kind"], row_group_size=10, use_threads=False)
+    read, original = [], ParquetFile._read
+
+    def spy(self, *arguments):
+        for batch in original(self, *arguments):
+            read.append(len(batch))
+            yield batch
+
+    monkeypatch.setattr(ParquetFile, "_read", spy)
+    assert fs.evaluate(tmp_path, NORMAL, "y", where="kind=a and step>=90").table["n"].to_pylist() == [5]
+    assert sum(read) == 10
+
+
+def test_messages_and_draws_keep_the_rows_of_the_input():
+    table = pa.table({"y": [0, 1, 0, 1], "p": [0.5, 0.5, 0.5, 1.5], "step": range(4)})
+    forecast = fs.Bernoulli(p="p")
+    with pytest.raises(fs.InvalidForecast, match="row 3"):
+        fs.evaluate(table, forecast, "y", where="step>1")
+    whole = fs.score(table, forecast, "y", seed=1, on_invalid="null")
+    assert fs.score(table, forecast, "y", seed=1, where="step in (0, 2)")["pit"] == whole["pit"].take([0, 2])
+
+
+@pytest.mark.parametrize("kind", [pl.DataFrame, pl.LazyFrame, pd.DataFrame])
+def test_frames_come_back_as_they_were_given(kind):
+    frame = kind({"y": [0.0, 1.0], "kind": ["a", "b"], "tags": [["x"], ["y", "z"]]})
+    scored = fs.score(frame, NORMAL, "y", where="kind=b")
+    assert isinstance(scored, kind)
+    scored = scored.collect() if kind is pl.LazyFrame else scored
+    assert [list(tags) for tags in scored["tags"]] == [["y", "z"]]
