@@ -1,0 +1,103 @@
+"""Dask arrays: one lazy task for each chunk of the result."""
+
+import functools
+import math
+import uuid
+from typing import Any
+
+import dask.array as da
+import numpy as np
+
+from fastscore.errors import InvalidForecast
+from fastscore.scoring import feeds
+from fastscore.scoring.arrow import is_list, is_numeric, to_float64
+from fastscore.scoring.containers.call import Call, Operand
+from fastscore.scoring.containers.chunk import Chunk
+
+
+def apply_by_chunk(call: Call) -> da.Array:
+    given = {place: found for place, operand in enumerate(call.operands()) if (found := _rows(operand))}
+    ndim = max((array.ndim - vector for array, vector in given.values()), default=0)
+    axes = tuple(range(ndim))
+    # Row axes line up from the right, as in NumPy. Each list has an axis of its own.
+    indices = [
+        (*axes[ndim - array.ndim + vector :], *[f"list{place}"] * vector)
+        for place, (array, vector) in given.items()
+    ]
+    _check_shapes(call, given)
+    pairs = [
+        item for (array, _), index in zip(given.values(), indices, strict=True) for item in (array, index)
+    ]
+    chunks, arrays = da.core.unify_chunks(*pairs, warn=False)
+    pairs[::2] = arrays
+    whole = tuple(sum(chunks[axis]) for axis in axes)
+
+    # A run without rows finds what is wrong with the call now, and stands in for the arrays from here on.
+    call = call.with_values({place: _no_rows(*found) for place, found in given.items()})
+    call.run(seed=None)
+    if not any(map(math.isnan, whole)):
+        for axis in axes:
+            pairs += [da.from_array(np.cumsum((0, *chunks[axis][:-1])), chunks=1), (axis,)]
+    elif call.options["seed"] is not None and not call.keys:
+        raise ValueError(
+            "a seed needs key= or compute_chunk_sizes() here, or each chunk would repeat the others' draws"
+        )
+    return da.blockwise(
+        functools.partial(_score_chunk, call, tuple(given), whole),
+        axes,
+        *pairs,
+        name=f"fastscore-{uuid.uuid4().hex}",  # unseeded draws differ from call to call
+        meta=np.empty((0,) * ndim),
+        adjust_chunks={axis: chunks[axis] for axis in axes},
+        align_arrays=False,
+        concatenate=True,
+    )
+
+
+def _rows(operand: Operand) -> tuple[da.Array, bool] | None:
+    """The operand as a Dask array, and whether its last axis is a list. None if all rows share it."""
+    value, vector = operand.value, operand.vector
+    if not isinstance(value, da.Array):
+        value = value if type(value) is np.ndarray else feeds.as_array(value)
+        if not isinstance(value, np.ndarray):
+            vector = vector and not is_list(value.type)
+            plain = is_numeric(value.type) and operand.name != "key"
+            value = to_float64(value) if plain else value.to_numpy(zero_copy_only=False)
+        if value.ndim <= vector or np.isscalar(operand.value):
+            return None
+        value = da.from_array(value, chunks=-1, name=False)
+    vector = vector and value.ndim > 0
+    if vector and value.numblocks[-1] > 1:
+        # Joining the lists must not multiply the size of a chunk.
+        is_sized = value.dtype != object and not any(map(math.isnan, value.shape))
+        value = value.rechunk({axis: "auto" for axis in range(value.ndim - 1) if is_sized} | {-1: -1})
+    return value, vector
+
+
+def _check_shapes(call: Call, given: dict[int, tuple[da.Array, bool]]) -> None:
+    shapes = {place: array.shape[: array.ndim - vector] for place, (array, vector) in given.items()}
+    try:
+        da.core.broadcast_shapes(*shapes.values())
+    except ValueError:
+        operands = call.operands()
+        listed = ", ".join(f"{operands[place].name} {shape}" for place, shape in shapes.items())
+        raise ValueError(
+            f"the rows do not broadcast together: {listed} (lists run along the last axis)"
+        ) from None
+
+
+def _no_rows(array: da.Array, vector: bool) -> np.ndarray:
+    return np.empty((0, 1) if vector else 0, array.dtype)
+
+
+def _score_chunk(call: Call, places: tuple[int, ...], whole: feeds.Shape, *blocks: Any) -> np.ndarray:
+    starts = tuple(int(start[0]) for start in blocks[len(places) :])
+    call = call.with_values(dict(zip(places, blocks, strict=False)))
+    threads = 1 if call.options["threads"] is None else call.options["threads"]
+    if len(starts) == len(whole):
+        return np.asarray(call.run(threads=threads, chunk=Chunk(starts, whole)))
+    try:
+        return np.asarray(call.run(threads=threads))
+    except InvalidForecast as error:
+        error.add_note("The row is counted from the start of its chunk.")
+        raise

@@ -1,0 +1,144 @@
+"""Real engines on loopback, started at their first use. Mark a test that needs one `on_spark` or `on_dask`."""
+
+import itertools
+import os
+import shutil
+import socket
+import sys
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+LOOPBACK = "127.0.0.1"
+
+on_spark = pytest.mark.xdist_group("spark")
+on_dask = pytest.mark.xdist_group("dask")
+
+
+def worker_path():
+    """Workers import the package, and the tests' own functions, from where this process does."""
+    return os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
+
+
+def start_spark(folder, settings):
+    if not (shutil.which("java") or os.environ.get("JAVA_HOME")):
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("Spark needs Java, which is absent")
+    from pyspark.sql import SparkSession
+
+    settings = {
+        "spark.driver.bindAddress": LOOPBACK,
+        "spark.driver.host": LOOPBACK,
+        "spark.local.dir": str(folder),
+        "spark.log.level": "OFF",
+        "spark.sql.session.timeZone": "UTC",
+        "spark.sql.warehouse.dir": str(folder / "warehouse"),
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+    } | settings
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPARK_LOCAL_IP", LOOPBACK)
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        patch.setenv("PYTHONPATH", worker_path())
+        # Two cores, and two attempts for each task.
+        return SparkSession.builder.master("local[2,2]").config(map=settings).getOrCreate()
+
+
+def start_cluster(folder):
+    from distributed import LocalCluster
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", worker_path())
+        return LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            processes=True,
+            host=LOOPBACK,
+            dashboard_address=f"{LOOPBACK}:0",
+            local_directory=str(folder),
+        )
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    with socket.create_server((LOOPBACK, 0)) as free:
+        port = free.getsockname()[1]
+    settings = {
+        "spark.connect.grpc.binding.address": LOOPBACK,
+        "spark.connect.grpc.binding.port": str(port),
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",  # quicker to start
+        "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
+        "spark.sql.execution.arrow.pyspark.validateSchema.enabled": "true",
+        "spark.sql.shuffle.partitions": "3",
+    }
+    session = start_spark(tmp_path_factory.mktemp("spark"), settings)
+    yield session
+    session.stop()
+
+
+@pytest.fixture(scope="session")
+def connect(spark):
+    """A Spark Connect session on the same JVM."""
+    from pyspark.sql.connect.session import SparkSession
+
+    port = spark.conf.get("spark.connect.grpc.binding.port")
+    session = SparkSession(f"sc://{LOOPBACK}:{port}")
+    yield session
+    session.stop()
+
+
+@pytest.fixture(scope="session")
+def cluster_client(tmp_path_factory):
+    from distributed import Client
+
+    with (
+        start_cluster(tmp_path_factory.mktemp("dask")) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def client(cluster_client):
+    """The cluster's client, which is Dask's scheduler during this test only."""
+    import dask
+
+    with cluster_client.as_current(), dask.config.set(scheduler=cluster_client):
+        yield cluster_client
+
+
+def cut(table, partitions):
+    """Slices of very unequal sizes. If there are several, the first and some others are empty."""
+    if partitions == 1:
+        return [table]
+    ends = np.random.default_rng(0).integers(len(table), size=partitions)[np.arange(partitions - 2) * 2 // 3]
+    bounds = [0, 0, *np.sort(ends), len(table)]
+    return [table[start:stop] for start, stop in itertools.pairwise(bounds)]
+
+
+def to_dask(table, partitions=3):
+    import dask.dataframe as dd
+    import pandas as pd
+
+    parts = [part.to_pandas(types_mapper=pd.ArrowDtype) for part in cut(table, partitions)]
+    return dd.from_map(parts.__getitem__, range(len(parts)), meta=parts[0][:0])
+
+
+def to_spark(session, table, partitions=3):
+    """Rows go to the partitions by the hash of a few values, so that some are empty."""
+    from pyspark.sql import functions
+
+    frame = session.createDataFrame(table)
+    if partitions == 1:
+        return frame.coalesce(1)
+    lot = functions.monotonically_increasing_id() % (partitions - 1)
+    return frame.withColumn("lot", lot).repartition(partitions, "lot").drop("lot")
+
+
+def collected(frame):
+    """A Spark or Dask frame as an Arrow table."""
+    if hasattr(frame, "compute"):
+        return pa.Table.from_pandas(frame.compute(), preserve_index=False)
+    return frame.toArrow()

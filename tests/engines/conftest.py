@@ -1,0 +1,1 @@
+from tests.engines.clusters import client, cluster_client, connect, spark  # noqa: F401
