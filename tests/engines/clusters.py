@@ -1,4 +1,4 @@
-"""Real engines on loopback, started at their first use. Mark a test that needs one `on_spark` or `on_dask`."""
+"""Real engines on loopback, started at first use. Mark a test that needs one `on_spark` or `on_dask`."""
 
 import itertools
 import os
@@ -128,13 +128,11 @@ def to_dask(table, partitions=3):
 
 def to_spark(session, table, partitions=3):
     """Rows go to the partitions by the hash of a few values, so that some are empty."""
-    from pyspark.sql import functions
-
     frame = session.createDataFrame(table)
     if partitions == 1:
         return frame.coalesce(1)
-    lot = functions.monotonically_increasing_id() % (partitions - 1)
-    return frame.withColumn("lot", lot).repartition(partitions, "lot").drop("lot")
+    lots = frame.selectExpr("*", f"monotonically_increasing_id() % {partitions - 1} AS lot")
+    return lots.repartition(partitions, "lot").drop("lot")
 
 
 def collected(frame):

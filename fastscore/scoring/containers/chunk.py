@@ -12,7 +12,7 @@ class Chunk(NamedTuple):
     start: tuple[int, ...]
     whole: Shape
 
-    def index(self, within: tuple[int, ...]) -> tuple[int, ...]:
+    def place(self, within: tuple[int, ...]) -> tuple[int, ...]:
         return tuple(first + offset for first, offset in zip(self.start, within, strict=True))
 
     def positions(self, shape: Shape) -> NDArray[np.int64]:
