@@ -140,3 +140,10 @@ def collected(frame):
     if hasattr(frame, "compute"):
         return pa.Table.from_pandas(frame.compute(), preserve_index=False)
     return frame.toArrow()
+
+
+def never_computing():
+    """A context in which any Dask computation fails the test."""
+    import dask
+
+    return dask.config.set(scheduler=lambda *_, **__: pytest.fail("something was computed"))
