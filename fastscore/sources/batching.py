@@ -2,12 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 
+import numpy as np
 import pyarrow as pa
 
 from fastscore.scoring.arrow import is_list
 
-BATCH_ROWS = 65_536
+BATCH_ROWS = 131_072
 BATCH_BYTES = 8 << 20  # bounds memory where rows are wide, as those of ensembles are
+
+# glibc gives freed memory back to the system once it exceeds twice the largest block ever freed, so each
+# batch would fault its arrays in anew: a quarter of all the time. Freeing one untouched block stops that.
+np.empty(2 * BATCH_BYTES, np.uint8)
 
 
 def batch_rows(total_bytes: int, rows: int) -> int:

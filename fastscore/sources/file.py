@@ -27,7 +27,6 @@ class DataFile(ABC):
 
     schema: pa.Schema
     rows: int | None = None  # None where only reading tells; such files are read one after another
-    typed = True  # False where types are guessed from text, to which they can always go back
 
     def __init__(self, path: str, filesystem: FileSystem, wanted: Wanted) -> None:
         self.path = path

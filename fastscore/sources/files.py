@@ -89,10 +89,7 @@ class Files(LocalSource):
         return dict(stored)
 
     def _type(self, name: str) -> pa.DataType | None:
-        kind = common_type(list(self._stored_types.get(name, ())))
-        if kind is None and not any(member.file.typed for member in self._layouts):
-            return pa.string()
-        return kind
+        return common_type(list(self._stored_types.get(name, ())))
 
     @property
     def schema(self) -> pa.Schema:

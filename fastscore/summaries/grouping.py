@@ -29,13 +29,17 @@ def group_rows(batch: pa.RecordBatch, by: Sequence[str]) -> Groups:
     columns = [batch.column(name) for name in by]
     codes, first_rows = _number(columns)
     keys = [take_keys(column, first_rows) for column in columns]
-    if codes is not None and any(pa.types.is_dictionary(column.type) for column in columns):
-        # Two entries of a dictionary can be the same key.
+    if codes is not None and any(_may_repeat(column) for column in columns):
         merged, first_keys = _number(keys)
         if len(first_keys) < len(first_rows):
             codes = None if merged is None else merged[codes]
             keys = [key.take(first_keys) for key in keys]
     return Groups(pa.record_batch(keys, names=list(by)), codes)
+
+
+def _may_repeat(array: pa.Array) -> bool:
+    """Two entries of a dictionary can be the same key, and a null entry the same as a null index."""
+    return isinstance(array, pa.DictionaryArray) and len(array.dictionary) + array.indices.null_count > 1
 
 
 def _number(columns: list[pa.Array]) -> tuple[np.ndarray | None, pa.Array]:
@@ -45,19 +49,21 @@ def _number(columns: list[pa.Array]) -> tuple[np.ndarray | None, pa.Array]:
     first_rows = np.zeros(min(rows, 1), np.int32)
     for column in columns if rows else ():
         for values in _as_integers(column):
-            low, high = values.min(), values.max()
+            values = values.astype(np.int64, copy=False)
+            low, high = _extremes(values)
             if low == high:
                 continue
-            most = min(rows, len(first_rows) * (int(high) - int(low) + 1))
-            # Mostly empty, so that a look-up rarely meets another key; small, so that it stays in cache.
-            bits = min(16 * most, 2 * rows).bit_length()
             codes = np.zeros(rows, np.int32) if codes is None else codes
-            first_rows = np.empty(most, np.int32)
-            table = np.full(1 << bits, -1, np.int32)
-            seen = np.empty((most, 2), np.int64)
-            count = _split(values.astype(np.int64, copy=False), codes, bits, table, seen, first_rows)
+            pairs = len(first_rows) * (high - low + 1)
+            first_rows = np.empty(min(rows, pairs), np.int32)
+            if pairs <= 4 * rows:
+                count = _split_dense(values, codes, low, high, np.full(pairs, -1, np.int32), first_rows)
+            else:
+                bits = (2 * rows).bit_length()
+                table, seen = np.full(1 << bits, -1, np.int32), np.empty((rows, 2), np.int64)
+                count = _split_hashed(values, codes, bits, table, seen, first_rows)
             first_rows = first_rows[:count]
-    return codes, pa.array(first_rows)
+    return codes, pa.Array.from_buffers(pa.int32(), len(first_rows), [None, pa.py_buffer(first_rows)])
 
 
 def _as_integers(array: pa.Array) -> Iterator[np.ndarray]:
@@ -76,7 +82,11 @@ def _as_integers(array: pa.Array) -> Iterator[np.ndarray]:
         if array.null_count:
             yield np.asarray(array.is_null())
     elif (pa.types.is_integer(kind) or pa.types.is_temporal(kind)) and kind.bit_width <= 64:
-        integers = array.view(pa.type_for_alias(f"int{kind.bit_width}"))
+        integers = (
+            array.view(pa.int64() if kind.bit_width == 64 else pa.int32())
+            if pa.types.is_temporal(kind)
+            else array
+        )
         yield np.asarray(integers.fill_null(0) if array.null_count else integers)
         if array.null_count:
             yield np.asarray(array.is_null())
@@ -86,8 +96,31 @@ def _as_integers(array: pa.Array) -> Iterator[np.ndarray]:
         yield from _as_integers(pc.dictionary_encode(array).indices)
 
 
+@kernel(reads(int64))
+def _extremes(values: np.ndarray) -> tuple[int, int]:
+    low = high = values[0]
+    for row in range(len(values)):
+        low, high = min(low, values[row]), max(high, values[row])
+    return low, high
+
+
+@kernel(reads(int64), writes(int32), int64, int64, writes(int32), writes(int32))
+def _split_dense(
+    values: np.ndarray, codes: np.ndarray, low: int, high: int, table: np.ndarray, first_rows: np.ndarray
+) -> int:
+    """Renumber `codes` by the distinct pairs of code and value, in a table with a slot for each pair."""
+    count = 0
+    for row in range(len(values)):
+        slot = np.uint64(codes[row] * (high - low + 1) + (values[row] - low))
+        if table[slot] < 0:
+            table[slot], first_rows[count] = count, row
+            count += 1
+        codes[row] = table[slot]
+    return count
+
+
 @kernel(reads(int64), writes(int32), int64, writes(int32), writes(int64, 2), writes(int32))
-def _split(
+def _split_hashed(
     values: np.ndarray,
     codes: np.ndarray,
     bits: int,
@@ -95,7 +128,7 @@ def _split(
     seen: np.ndarray,
     first_rows: np.ndarray,
 ) -> int:
-    """Renumber `codes` by the distinct pairs of code and value, in a hash table of 2**bits slots."""
+    """The same for values that lie far apart, in a hash table of 2**bits slots."""
     last_slot = len(table) - 1
     count = 0
     for row in range(len(values)):

@@ -38,7 +38,8 @@ def take_keys(array: pa.Array, rows: pa.Array) -> pa.Array:
     if pa.types.is_run_end_encoded(array.type):
         runs = np.searchsorted(array.run_ends, np.asarray(rows) + array.offset, side="right")
         return take_keys(array.values, pa.array(runs))
-    taken = _take(array, rows).cast(key_type(array.type))
+    taken, kind = _take(array, rows), key_type(array.type)
+    taken = taken if taken.type == kind else taken.cast(kind)
     if pa.types.is_floating(taken.type):
         return pa.array(canonical_floats(taken), mask=np.asarray(taken.is_null()))
     return taken

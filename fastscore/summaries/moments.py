@@ -2,7 +2,7 @@
 
 No sum of values or of squares is kept. A group's state holds only averages, each the size of the data:
 
-- its weights: their TOTAL, counted in a UNIT that is a power of two near the largest of them, and their
+- its weights: their TOTAL, counted in a UNIT that is a power of two of about their size, and their
   VARIETY, 1 - sum(w**2) / sum(w)**2, which is (n - 1) / n for equal weights;
 - for each score: the mean as CENTRE + OFFSET (two floats, so that two close means have an accurate
   difference), the root mean squared deviation SPREAD, and the number of INFINITE values.
@@ -12,120 +12,129 @@ import math
 
 import numpy as np
 
-from fastscore.compilation import float64, inline, int32, int64, kernel, outline, reads, writes
-from fastscore.compilation.lanes import WIDTH, lane, splat
-from fastscore.compilation.memory import load
+from fastscore.compilation import float64, inline, int32, int64, kernel, reads, writes
+from fastscore.summaries.group_sums import FIRST, SECOND, SHIFT, WORK_COLUMNS, group_of, sum_by_group
 
 WEIGHT_FIELDS = ("unit", "total", "variety")
 UNIT, TOTAL, VARIETY = range(3)
 MOMENT_FIELDS = ("centre", "offset", "spread", "infinite")
 CENTRE, OFFSET, SPREAD, INFINITE = range(4)
 
-# Between these, squares that count neither overflow nor lose digits to underflow.
-_SMALLEST_SQUARE, _LARGEST_SQUARE = 1e-280, 1e280
+# Values and weights of these sizes need no rescaling: no product that counts overflows or underflows.
+_ORDINARY_SQUARES = 1e-200, 1e200
+_ORDINARY_WEIGHTS = 1e-50, 1e50
+# Taking the squared offset from the second moment may cost this factor in the variance's accuracy.
+_MOST_CANCELLATION = 10.0
+_NO_WEIGHTS = np.empty(0)
 
 
-@outline
-def _power_sums(values: np.ndarray, weights: np.ndarray, scale: float, centre: float) -> tuple[float, float]:
-    """The sums of w d and w d**2, where d = scale * value - centre. No weights means 1 for each."""
-    weighted = len(weights) > 0
-    whole = len(values) - len(values) % WIDTH
-    first = second = 0.0
-    if whole:
-        firsts = seconds = splat(0.0)
-        for start in range(0, whole, WIDTH):
-            deviations = load(values, start) * scale - centre
-            terms = deviations * load(weights, start) if weighted else deviations
-            firsts = firsts + terms
-            seconds = seconds + terms * deviations
-        for index in range(WIDTH):
-            first += lane(firsts, index)
-            second += lane(seconds, index)
-    for row in range(whole, len(values)):
-        deviation = values[row] * scale - centre
-        term = deviation * weights[row] if weighted else deviation
-        first += term
-        second += term * deviation
-    return first, second
+def _units(values: np.ndarray, codes: np.ndarray, groups: int) -> np.ndarray:
+    """For each group, a power of two near its largest value. Dividing by it is exact."""
+    largest = np.zeros(groups)
+    np.maximum.at(largest, codes, np.abs(values))
+    return np.ldexp(1.0, np.frexp(largest)[1] - 1)
+
+
+def weigh(weights: np.ndarray | None, codes: np.ndarray, rows: np.ndarray, state: np.ndarray) -> np.ndarray:
+    """Fill in the state of groups with `rows` positive weights each, and give the weights in their units."""
+    state[:, UNIT] = rows > 0
+    if weights is None:
+        state[:, TOTAL] = rows
+        state[:, VARIETY] = np.maximum(rows - 1, 0) / np.maximum(rows, 1)
+        return _NO_WEIGHTS
+    if len(weights) and not _ORDINARY_WEIGHTS[0] < weights.min() <= weights.max() < _ORDINARY_WEIGHTS[1]:
+        codes = codes if len(codes) else np.zeros(len(weights), np.int32)
+        state[:, UNIT] *= _units(weights, codes, len(state))
+        weights = weights / state[codes, UNIT]
+    _sum_weights(weights, codes, np.zeros((len(state), WORK_COLUMNS)), state)
+    return weights
+
+
+@kernel(reads(float64), reads(int32), writes(float64, 2), writes(float64, 2))
+def _sum_weights(weights: np.ndarray, codes: np.ndarray, work: np.ndarray, state: np.ndarray) -> None:
+    sum_by_group(weights, weights[:0], codes, work)
+    is_dominated = False
+    for group in range(len(state)):
+        total = work[group, FIRST]
+        if total > 0.0:
+            state[group, TOTAL], state[group, VARIETY] = total, 1.0 - work[group, SECOND] / total**2
+            is_dominated |= state[group, VARIETY] < 0.5
+        work[group, FIRST] = work[group, SECOND] = 0.0
+    if is_dominated:
+        # Where one weight outweighs the rest, that subtraction cancels: sum the cross terms instead.
+        for row in range(len(weights)):
+            sums = work[group_of(codes, row)]
+            sums[SECOND] += weights[row] * sums[FIRST]
+            sums[FIRST] += weights[row]
+        for group in range(len(state)):
+            if state[group, TOTAL] and state[group, VARIETY] < 0.5:
+                state[group, VARIETY] = 2.0 * work[group, SECOND] / state[group, TOTAL] ** 2
+
+
+def describe(
+    values: np.ndarray, weights: np.ndarray, codes: np.ndarray, weight_state: np.ndarray, state: np.ndarray
+) -> None:
+    """Fill in one score's moments, a row of `state` for each group."""
+    shape = len(state), WORK_COLUMNS
+    if _sum_moments(values, weights, codes, weight_state, np.zeros(shape), state):
+        return
+    codes = codes if len(codes) else np.zeros(len(values), np.int32)
+    is_finite = np.isfinite(values)
+    finite = np.where(is_finite, values, 0.0)
+    units = _units(finite, codes, len(state))
+    _sum_moments(finite / units[codes], weights, codes, weight_state, np.zeros(shape), state)
+    with np.errstate(over="ignore", invalid="ignore"):
+        state *= units[:, None]
+        beyond = np.bincount(codes[~is_finite], values[~is_finite], len(state))
+    affected = beyond != 0
+    state[affected, CENTRE], state[affected, SPREAD] = beyond[affected], np.abs(beyond[affected])
+    state[:, INFINITE] = np.bincount(codes[np.isinf(values)], minlength=len(state))
+
+
+@kernel(
+    reads(float64), reads(float64), reads(int32), reads(float64, 2), writes(float64, 2), writes(float64, 2)
+)
+def _sum_moments(
+    values: np.ndarray,
+    weights: np.ndarray,
+    codes: np.ndarray,
+    weight_state: np.ndarray,
+    work: np.ndarray,
+    state: np.ndarray,
+) -> bool:
+    """Says whether all values were of ordinary size. If not, the state is of no use."""
+    is_ordinary = True
+    # The first pass is centred on 0, which is near enough for most scores. Any next one is on the mean.
+    for _ in range(3):
+        sum_by_group(values, weights, codes, work)
+        is_accurate = True
+        for group in range(len(state)):
+            total = weight_state[group, TOTAL]
+            if total > 0.0:
+                centre, offset = work[group, SHIFT], work[group, FIRST] / total
+                square = work[group, SECOND] / total
+                variance = max(square - offset**2, 0.0)
+                is_accurate &= not offset**2 > _MOST_CANCELLATION * variance
+                is_ordinary &= _ORDINARY_SQUARES[0] < square + centre**2 < _ORDINARY_SQUARES[1]
+                state[group, CENTRE], state[group, OFFSET] = _two_sum(centre, offset)
+                state[group, SPREAD] = math.sqrt(variance)
+                work[group, SHIFT] = state[group, CENTRE]
+        if is_accurate:
+            break
+    if not is_ordinary:
+        # Groups of zeros, as of a coverage that never holds, are ordinary after all.
+        for row in range(len(values)):
+            if values[row] and not _ORDINARY_SQUARES[0] < values[row] ** 2 < _ORDINARY_SQUARES[1]:
+                return False
+    return True
 
 
 @inline
-def _power_of_two(size: float) -> float:
-    """A power of two near `size`, whose reciprocal is a normal number too."""
-    return math.ldexp(1.0, min(max(math.frexp(size)[1] - 1, -1000), 1000))
-
-
-@kernel(writes(float64), reads(int64), writes(float64, 2))
-def weigh(weights: np.ndarray, starts: np.ndarray, state: np.ndarray) -> None:
-    """Restate each group's positive weights in its unit. Group g has rows starts[g] to starts[g + 1]."""
-    for group in range(len(state)):
-        own = weights[starts[group] : starts[group + 1]]
-        if not len(own):
-            continue
-        largest = 0.0
-        for weight in own:
-            largest = max(largest, weight)
-        unit = _power_of_two(largest)
-        for row in range(len(own)):
-            own[row] *= 1.0 / unit
-        total, squares = _power_sums(own, own[:0], 1.0, 0.0)
-        variety = 1.0 - squares / total**2
-        if variety < 0.5:
-            # One weight dominates and the subtraction cancels: sum the cross terms instead.
-            before = pairs = 0.0
-            for weight in own:
-                pairs += weight * before
-                before += weight
-            variety = 2.0 * pairs / total**2
-        state[group, UNIT], state[group, TOTAL], state[group, VARIETY] = unit, total, variety
-
-
-@outline
-def _centred(
-    values: np.ndarray, weights: np.ndarray, total: float, scale: float
-) -> tuple[float, float, float]:
-    """The centre, offset and variance of scale * values."""
-    centre = _power_sums(values, weights, scale, 0.0)[0] / total
-    first, second = _power_sums(values, weights, scale, centre)
-    if (first / total) ** 2 > 1e-3 * second / total:
-        # The values differ by little more than the rounding of their mean.
-        centre += first / total
-        first, second = _power_sums(values, weights, scale, centre)
-    offset = first / total
-    return centre, offset, second / total - offset**2
-
-
-@kernel(reads(float64), reads(float64), reads(int64), reads(float64, 2), int64, writes(float64, 3))
-def describe(
-    values: np.ndarray,
-    weights: np.ndarray,
-    starts: np.ndarray,
-    weight_state: np.ndarray,
-    score: int,
-    state: np.ndarray,
-) -> None:
-    """Fill in one score's moments for each group."""
-    for group in range(len(state)):
-        start, stop = starts[group], starts[group + 1]
-        if start == stop:
-            continue
-        own, own_weights, total = values[start:stop], weights[start:stop], weight_state[group, TOTAL]
-        unit = 1.0
-        centre, offset, variance = _centred(own, own_weights, total, 1.0)
-        if not _SMALLEST_SQUARE < variance < _LARGEST_SQUARE:
-            largest = not_finite = 0.0
-            for value in own:
-                largest = max(largest, abs(value))
-                if not math.isfinite(value):
-                    not_finite += value
-                    state[group, score, INFINITE] += math.isinf(value)
-            if not_finite != 0.0:
-                state[group, score, CENTRE], state[group, score, SPREAD] = not_finite, abs(not_finite)
-                continue
-            unit = _power_of_two(largest)
-            centre, offset, variance = _centred(own, own_weights, total, 1.0 / unit)
-        state[group, score, CENTRE], state[group, score, OFFSET] = centre * unit, offset * unit
-        state[group, score, SPREAD] = math.sqrt(max(variance, 0.0)) * unit
+def _two_sum(a: float, b: float) -> tuple[float, float]:
+    """The rounded sum and its exact error (Knuth)."""
+    total = a + b
+    taken = total - a
+    return total, (a - (total - taken)) + (b - taken)
 
 
 @inline
@@ -135,10 +144,7 @@ def _merge_moments(major: np.ndarray, minor: np.ndarray, p: float, q: float, mer
     if math.isfinite(major[CENTRE]) and math.isfinite(minor[CENTRE]):
         # Halved, because the whole difference can overflow.
         half_gap = (0.5 * minor[CENTRE] - 0.5 * major[CENTRE]) + 0.5 * (minor[OFFSET] - major[OFFSET])
-        step = 2.0 * q * half_gap + major[OFFSET]
-        centre = major[CENTRE] + step
-        taken = centre - major[CENTRE]
-        offset = (major[CENTRE] - (centre - taken)) + (step - taken)
+        centre, offset = _two_sum(major[CENTRE], 2.0 * q * half_gap + major[OFFSET])
         within = math.hypot(math.sqrt(p) * major[SPREAD], math.sqrt(q) * minor[SPREAD])
         spread = math.hypot(within, 2.0 * math.sqrt(p * q) * half_gap)
     else:

@@ -2,47 +2,52 @@
 
 import numpy as np
 
-from fastscore.compilation import float64, inline, int64, kernel, reads, writes
-
-# Rows are summed in blocks, so that rounding errors grow with neither the rows nor the blocks alone.
-_BLOCK_ROWS = 1024
+from fastscore.compilation import float64, inline, int32, kernel, reads, writes
+from fastscore.summaries.group_sums import group_of
 
 
 @inline
 def _bin(position: float, bins: int) -> int:
-    return int(position) if 0.0 <= position < bins else (bins - 1 if position > 0.0 else 0)
+    # Written so that even NaN lands inside the histogram.
+    position = position if position < bins - 1.0 else bins - 1.0
+    return np.uint32(position if position > 0.0 else 0.0)  # type: ignore[return-value]
 
 
-@kernel(
-    *(reads(float64), reads(float64), reads(float64), reads(int64)),
-    *(writes(float64), writes(float64, 2), writes(float64)),
-)
+@inline
+def _add(sums: np.ndarray, errors: np.ndarray, bin: int, term: float) -> None:
+    """Kahan's summation: many equal fractions would all round the same way."""
+    term -= errors[bin]
+    total = sums[bin] + term
+    errors[bin] = (total - sums[bin]) - term
+    sums[bin] = total
+
+
+@kernel(reads(float64), reads(float64), reads(float64), reads(int32), writes(float64, 2), writes(float64, 2))
 def spread_over_bins(
     lower: np.ndarray,
     upper: np.ndarray,
     weights: np.ndarray,
-    starts: np.ndarray,
-    block: np.ndarray,
+    codes: np.ndarray,
     histogram: np.ndarray,
-    squared_widths: np.ndarray,
-) -> None:
-    """Add up each group's weight in each bin, and its weighted squared widths. `block` is a row of zeros."""
-    bins = len(block)
-    weighted = len(weights) > 0
-    for group in range(len(histogram)):
-        for start in range(starts[group], starts[group + 1], _BLOCK_ROWS):
-            squares = 0.0
-            for row in range(start, min(start + _BLOCK_ROWS, starts[group + 1])):
-                weight = weights[row] if weighted else 1.0
-                low, high = lower[row] * bins, upper[row] * bins
-                first = _bin(low, bins)
-                if not low < high:
-                    block[first] += weight
-                    continue
-                squares += weight * (upper[row] - lower[row]) ** 2
-                for bin in range(first, _bin(high, bins) + 1):
-                    block[bin] += weight * ((min(high, bin + 1.0) - max(low, float(bin))) / (high - low))
-            squared_widths[group] += squares
-            for bin in range(bins):
-                histogram[group, bin] += block[bin]
-                block[bin] = 0.0
+    errors: np.ndarray,
+) -> bool:
+    """Add up each group's weight in each bin, and say whether any interval was more than a point."""
+    bins = histogram.shape[1]
+    has_atoms = False
+    for row in range(len(lower)):
+        has_atoms |= lower[row] != upper[row]
+    if not has_atoms and not len(weights):
+        for row in range(len(lower)):
+            histogram[group_of(codes, row), _bin(lower[row] * bins, bins)] += 1.0
+        return False
+    for row in range(len(lower)):
+        group = group_of(codes, row)
+        weight = weights[row] if len(weights) else 1.0
+        low, high = lower[row] * bins, upper[row] * bins
+        if not low < high:
+            _add(histogram[group], errors[group], _bin(low, bins), weight)
+            continue
+        for bin in range(_bin(low, bins), _bin(high, bins) + 1):
+            share = (min(high, bin + 1.0) - max(low, float(bin))) / (high - low)
+            _add(histogram[group], errors[group], bin, weight * share)
+    return has_atoms

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -10,14 +11,13 @@ import pyarrow as pa
 
 from fastscore.compilation import int32, int64, kernel, reads, uint8, writes
 from fastscore.summaries import moments
+from fastscore.summaries.group_sums import group_of
 from fastscore.summaries.grouping import Groups, group_rows
 from fastscore.summaries.pit_histogram import spread_over_bins
 
 COUNT_FIELDS = ("n", "n_missing", "n_invalid")
 SCORED, MISSING, INVALID = range(3)
-_WEIGHTLESS = 3  # scored and counted, but with no part in any mean
-
-_NO_WEIGHTS = np.empty(0)
+_ONE_GROUP = np.empty(0, np.int32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,83 +84,58 @@ def summed(
     totals = Totals.zeros(groups.keys, len(scores), bins)
     if not len(status):
         return totals
-    order, starts = _arrange(groups.codes, status, weights, totals.counts)
+    codes = _ONE_GROUP if groups.codes is None else groups.codes
+    rows = _count(codes, status, totals.counts)
+    kept = None
+    if rows.sum() < len(status) or (weights is not None and not weights.all()):
+        kept = np.flatnonzero(status == SCORED if weights is None else (status == SCORED) & (weights > 0))
+        codes = codes[kept] if len(codes) else codes
+        rows = _count(codes, status[kept], np.zeros_like(totals.counts))
 
-    def arranged(values: np.ndarray) -> np.ndarray:
-        return np.ascontiguousarray(values) if order is None else values.take(order, mode="wrap")
+    def counted(values: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(values) if kept is None else values.take(kept)
 
-    if weights is None:
-        shares = _NO_WEIGHTS
-        rows = np.diff(starts)
-        totals.weights[:, moments.UNIT] = 1.0
-        totals.weights[:, moments.TOTAL] = rows
-        totals.weights[:, moments.VARIETY] = np.maximum(rows - 1, 0) / np.maximum(rows, 1)
-    else:
-        shares = weights.copy() if order is None else arranged(weights)
-        moments.weigh(shares, starts, totals.weights)
-
+    shares = moments.weigh(None if weights is None else counted(weights), codes, rows, totals.weights)
     for index, values in enumerate(scores.values()):
+        state = np.zeros((len(totals), len(moments.MOMENT_FIELDS)))
         if isinstance(values, tuple):
-            lower = arranged(values[0])
-            upper = lower if values[1] is values[0] else arranged(values[1])
-            _sum_intervals(lower, upper, shares, starts, index, totals)
+            _sum_intervals(counted(values[0]), counted(values[1]), shares, codes, totals, state)
         else:
-            moments.describe(arranged(values), shares, starts, totals.weights, index, totals.moments)
+            moments.describe(counted(values), shares, codes, totals.weights, state)
+        totals.moments[:, index] = state
     return totals
 
 
 def _sum_intervals(
-    lower: np.ndarray, upper: np.ndarray, weights: np.ndarray, starts: np.ndarray, index: int, totals: Totals
+    lower: np.ndarray,
+    upper: np.ndarray,
+    weights: np.ndarray,
+    codes: np.ndarray,
+    totals: Totals,
+    state: np.ndarray,
 ) -> None:
-    squared_widths = np.zeros(len(totals))
-    block = np.zeros(totals.histogram.shape[1])
-    spread_over_bins(lower, upper, weights, starts, block, totals.histogram, squared_widths)
-    has_atoms = squared_widths.any()
-    middles = 0.5 * (lower + upper) if has_atoms else lower
-    moments.describe(middles, weights, starts, totals.weights, index, totals.moments)
+    has_atoms = spread_over_bins(
+        lower, upper, weights, codes, totals.histogram, np.zeros_like(totals.histogram)
+    )
+    moments.describe(0.5 * (lower + upper) if has_atoms else lower, weights, codes, totals.weights, state)
     if has_atoms:
         # A uniform interval has a variance of its own: its squared width over 12.
-        total = totals.weights[:, moments.TOTAL]
-        spreads = totals.moments[:, index, moments.SPREAD]
-        spreads[:] = np.hypot(spreads, np.sqrt(squared_widths / np.where(total > 0, 12 * total, 1)))
+        widths = np.zeros_like(state)
+        moments.describe(upper - lower, weights, codes, totals.weights, widths)
+        within = np.hypot(widths[:, moments.CENTRE], widths[:, moments.SPREAD]) / math.sqrt(12)
+        state[:, moments.SPREAD] = np.hypot(state[:, moments.SPREAD], within)
 
 
-def _arrange(
-    codes: np.ndarray | None, status: np.ndarray, weights: np.ndarray | None, counts: np.ndarray
-) -> tuple[np.ndarray | None, np.ndarray]:
-    """Count the rows, and list those with weight group by group, so that all sums run over adjacent values.
-
-    Gives that order (None if the rows are in it already) and where each group starts in it.
-    """
-    rows = len(status)
-    all_count = not status.any() and (weights is None or weights.all())
-    if codes is None and all_count:
-        counts[0, SCORED] = rows
-        return None, np.array([0, rows], np.int64)
-    if not all_count:
-        status = np.minimum(status, INVALID)
-        if weights is not None:
-            status[(status == SCORED) & (weights == 0)] = _WEIGHTLESS
-    codes = np.zeros(rows, np.int32) if codes is None else codes
-    tallies = np.zeros((len(counts), 4), np.int64)
-    order, starts = np.empty(rows, np.int64), np.zeros(len(counts) + 1, np.int64)
-    _counting_sort(codes, status, tallies, starts, order)
-    counts[:] = tallies[:, :3]
-    counts[:, SCORED] += tallies[:, _WEIGHTLESS]
-    return order[: starts[-1]], starts
+def _count(codes: np.ndarray, status: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Count each group's rows by status, and give the counts of those scored."""
+    if len(codes) or status.any():
+        _tally(codes, status, counts)
+    else:
+        counts[0, SCORED] = len(status)
+    return counts[:, SCORED]
 
 
-@kernel(reads(int32), reads(uint8), writes(int64, 2), writes(int64), writes(int64))
-def _counting_sort(
-    codes: np.ndarray, status: np.ndarray, tallies: np.ndarray, starts: np.ndarray, order: np.ndarray
-) -> None:
-    for row in range(len(codes)):
-        tallies[np.uint32(codes[row]), status[row]] += 1
-    # starts[g + 1] begins at the start of group g, and has reached its end when all rows are placed.
-    for group in range(1, len(tallies)):
-        starts[group + 1] = starts[group] + tallies[group - 1, SCORED]
-    for row in range(len(codes)):
-        if status[row] == SCORED:
-            after = np.uint32(codes[row] + 1)
-            order[np.uint64(starts[after])] = row
-            starts[after] += 1
+@kernel(reads(int32), reads(uint8), writes(int64, 2))
+def _tally(codes: np.ndarray, status: np.ndarray, counts: np.ndarray) -> None:
+    for row in range(len(status)):
+        counts[group_of(codes, row), np.uint8(min(status[row], INVALID))] += 1
