@@ -27,6 +27,7 @@ class DataFile(ABC):
 
     schema: pa.Schema
     rows: int | None = None  # None where only reading tells; such files are read one after another
+    indivisible_rows = 0  # the most rows that cannot be shared between two stretches
 
     def __init__(self, path: str, filesystem: FileSystem, wanted: Wanted) -> None:
         self.path = path

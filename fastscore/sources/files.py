@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
-import numpy as np
 import pyarrow as pa
 from pyarrow.fs import FileSystem, LocalFileSystem
 
@@ -22,7 +21,8 @@ from fastscore.sources.piece import Listing, Located, Part, Piece
 from fastscore.sources.source import Bounds, Wanted, select_fields
 from fastscore.sources.types import common_type, widen
 
-_ZEROS = np.zeros(BATCH_ROWS, np.int8)
+_ZEROS = pa.Array.from_buffers(pa.int8(), BATCH_ROWS, [None, pa.py_buffer(bytes(BATCH_ROWS))])
+_LONG_STRETCH = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -147,6 +147,8 @@ class Files(LocalSource):
         """A column that `select` has not vouched for is null in the files that lack it."""
         self._check_types(columns)
         schema = select_fields(self.schema, columns)
+        # A stretch with much of the data would leave the other threads idle, so its batches are handed out.
+        too_long = max(_LONG_STRETCH, (self.rows or 0) // 4)
         position = 0
         for member in self._members:
             if member.file.rows == 0:
@@ -156,16 +158,18 @@ class Files(LocalSource):
             # Even a job that needs only partition values must learn how many rows there are.
             stored = [name for name in columns if name in present] or present[:1]
             from_folders = frozenset(member.partition.keys() - present)
-            is_counted = member.file.rows is not None
-            part = Part(member.name, _stamp(member.file), self._listing, position, from_folders, is_counted)
+            is_independent = member.file.rows is not None and member.file.indivisible_rows < too_long
+            part = Part(
+                member.name, _stamp(member.file), self._listing, position, from_folders, is_independent
+            )
             read = partial(_read, member, schema, frozenset(labels), position)
             for stretch in member.file.stretches(stored, [name for name in labels if name in stored]):
-                if is_counted:
+                if is_independent:
                     yield Piece(partial(read, stretch), part)
                     continue
                 for located in read(stretch):
                     yield Piece(partial(iter, [located]), part)
-                    position += located[0].num_rows
+                    position += located[0].num_rows if member.file.rows is None else 0
             position += member.file.rows or 0
 
 

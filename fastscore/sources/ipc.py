@@ -27,7 +27,7 @@ class IpcFile(DataFile):
             else:
                 reader = pa.ipc.open_file(handle)
                 self.schema = reader.schema.remove_metadata()
-                self.rows = reader.count_rows()
+                self.rows = self.indivisible_rows = reader.count_rows()
 
     def stretches(self, columns: Sequence[str], labels: Sequence[str]) -> Iterator[Stretch]:
         yield Stretch(0, lambda: resized(self._read(columns)))

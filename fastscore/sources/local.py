@@ -83,13 +83,25 @@ class LocalSource(Source):
 
     def extend(self, extension: Extension, *, threads: int | None = None) -> Any:
         self.select(extension.columns)
-        schema = self.schema
+        open_stream = partial(self._applied, extension.append, self.schema.names, threads)
+        return self.restore(extension.schema(self.schema), open_stream)
 
-        def open_stream() -> Iterator[pa.RecordBatch]:
-            batches = self.batches(schema.names)
-            return ordered_map(lambda located: extension.append(*located), batches, thread_count(threads))
+    def added_columns(self, extension: Extension, threads: int | None) -> pa.Table:
+        """Just the new columns, for a frame that keeps its own as they are."""
+        batches = self._applied(extension.function, self.select(extension.columns).names, threads)
+        return pa.Table.from_batches(batches, extension.added)
 
-        return self.restore(extension.schema(schema), open_stream)
+    def _applied(
+        self,
+        function: Callable[[pa.RecordBatch, Origin], pa.RecordBatch],
+        columns: list[str],
+        threads: int | None,
+    ) -> Iterator[pa.RecordBatch]:
+        def apply(piece: Piece) -> list[pa.RecordBatch]:
+            return [function(*located) for located in piece.read()]
+
+        for batches in ordered_map(apply, self.pieces(columns), thread_count(threads)):
+            yield from batches
 
     def write(
         self, extension: Extension, directory: Path, *, settings: str, threads: int | None = None

@@ -7,7 +7,6 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from fastscore.compilation import ordered_map, thread_count
 from fastscore.sources.arrow import batch_pieces
 from fastscore.sources.local import LocalSource, OpenStream
 from fastscore.sources.piece import Piece
@@ -45,9 +44,7 @@ class PandasFrame(LocalSource):
         return super().restore(schema, open_stream).to_pandas()
 
     def extend(self, extension: Extension, *, threads: int | None = None) -> pd.DataFrame:
-        batches = self.batches(self.select(extension.columns).names)
-        added = ordered_map(lambda located: extension.function(*located), batches, thread_count(threads))
-        table = pa.Table.from_batches(added, extension.added)
+        table = self.added_columns(extension, threads)
         return self._frame.assign(**{name: table[name].to_numpy() for name in table.column_names})
 
     def _type(self, name: str, series: pd.Series) -> pa.DataType:

@@ -29,6 +29,8 @@ class ParquetFile(DataFile):
             self.schema = reader.schema_arrow.remove_metadata()
         self.rows = reader.metadata.num_rows
         self._kept: Sequence[int] = range(reader.metadata.num_row_groups)
+        sizes = (reader.metadata.row_group(index).num_rows for index in self._kept)
+        self.indivisible_rows = max(sizes, default=0)
 
     def _footer(self) -> pq.FileMetaData:
         # Read again when needed: the footers of a whole data set can outweigh all else in memory.

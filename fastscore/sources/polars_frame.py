@@ -8,7 +8,6 @@ import polars as pl
 import pyarrow as pa
 from polars.io.plugins import register_io_source
 
-from fastscore.compilation import ordered_map, thread_count
 from fastscore.sources.arrow import batch_pieces
 from fastscore.sources.batching import BATCH_ROWS
 from fastscore.sources.local import LocalSource, OpenStream
@@ -35,9 +34,7 @@ class PolarsFrame(LocalSource):
         return pl.DataFrame(super().restore(schema, open_stream))
 
     def extend(self, extension: Extension, *, threads: int | None = None) -> pl.DataFrame:
-        batches = self.batches(self.select(extension.columns).names)
-        added = ordered_map(lambda located: extension.function(*located), batches, thread_count(threads))
-        return self._frame.hstack(pl.DataFrame(pa.Table.from_batches(added, extension.added)))
+        return self._frame.hstack(pl.DataFrame(self.added_columns(extension, threads)))
 
 
 class PolarsQuery(LocalSource):

@@ -179,6 +179,20 @@ def test_rows_are_located_across_row_groups_and_files(tmp_path):
     assert reports == [(done, 1_200_000) for done in (300_000, 600_000, 900_000, 1_200_000)]
 
 
+@pytest.mark.parametrize("name", ["a.parquet", "a.arrow"])
+def test_one_long_stretch_is_shared_between_threads(tmp_path, name):
+    table = pa.table({"y": np.zeros(2_100_000, np.int8)})
+    if name == "a.parquet":
+        write(tmp_path / name, table, row_group_size=len(table))
+    else:
+        feather.write_feather(table, tmp_path / name)
+    write(tmp_path / "b.parquet", table.slice(0, 5))
+    pieces = [list(piece.read()) for piece in open_paths([tmp_path], Wanted()).pieces(["y"])]
+    lengths = [len(batch) for [(batch, _)] in pieces]
+    assert [origin.position for [(_, origin)] in pieces] == [0, *np.cumsum(lengths[:-1])]
+    assert sum(lengths) == 2_100_005
+
+
 def test_pruning_skips_partitions_and_row_groups_but_keeps_positions(tmp_path):
     for site in (1, 2):
         write(tmp_path / f"site={site}" / "a.parquet", TABLE, row_group_size=100)

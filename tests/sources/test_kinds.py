@@ -11,6 +11,7 @@ import pyarrow.feather as feather
 import pytest
 
 import fastscore as fs
+from fastscore.sources.batching import BATCH_ROWS
 from tests.forecast_tables import (
     NORMAL,
     assert_scored,
@@ -20,7 +21,7 @@ from tests.forecast_tables import (
     write_partitioned,
 )
 
-TABLE = forecasts(70_000)
+TABLE = forecasts(BATCH_ROWS + 5000)
 
 
 class CStream:

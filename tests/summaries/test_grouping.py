@@ -73,7 +73,13 @@ def test_run_end_encoded_and_untyped_null_keys():
 
 
 @given(
-    st.lists(st.tuples(st.none() | st.integers(-3, 3), st.none() | st.text("ab", max_size=2), st.booleans()))
+    st.lists(
+        st.tuples(
+            st.none() | st.sampled_from([-1, 0, 1, 30_000]),
+            st.none() | st.text("ab", max_size=2),
+            st.booleans(),
+        )
+    )
 )
 def test_rows_share_a_group_exactly_when_all_their_keys_agree(rows):
     schema = pa.schema({"a": pa.int16(), "b": pa.string(), "c": pa.bool_()})

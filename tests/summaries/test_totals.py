@@ -77,6 +77,28 @@ def test_extreme_values_and_weights(values, weights, cuts):
     assert (row["x"], row["x_std"]) == tuple(map(close, exact_moments(values, weights)))
 
 
+@pytest.mark.parametrize("groups", [2, 40, 3000])
+@pytest.mark.parametrize("is_sorted", [False, True])
+def test_groups_of_very_different_sizes_share_a_batch(groups, is_sorted):
+    random = np.random.default_rng(groups)
+    keys = random.integers(groups, size=20_000)
+    keys = np.sort(keys) if is_sorted else keys
+    values = (random.exponential(size=len(keys)) + np.array([0, 1e9, 0, 5])[keys % 4]) * np.array(
+        [1, 1, 1e-250, 1e250]
+    )[keys % 4]
+    weights = random.uniform(size=len(keys)) * np.array([1e-200, 1, 1e200])[keys % 3]
+    status = random.choice(np.array([0, 0, 0, 1, 2, 9], np.uint8), len(keys))
+    totals = summed(group_rows(pa.record_batch({"key": keys}), ["key"]), status, weights, {"x": values}, 0)
+    for row in Summary(Layout(("key",), ("x",), 0, True), [totals]).table.to_pylist()[:4]:
+        own = keys == row["key"]
+        assert [row["n"], row["n_missing"], row["n_invalid"]] == list(
+            np.bincount(np.minimum(status[own], 2), minlength=3)
+        )
+        if row["n"] > 1:
+            expected = exact_moments(values[own & (status == 0)], weights[own & (status == 0)])
+            assert (row["x"], row["x_std"]) == tuple(map(close, expected))
+
+
 def test_a_long_run_of_two_values_gathers_no_rounding_error():
     values = np.tile([0.1, 0.7], 32_768)
     row = summarize(values, np.full(len(values), 0.1))
