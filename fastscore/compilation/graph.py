@@ -58,7 +58,9 @@ class Graph:
             tuples = [tuple_type([kind] * len(numbers)) for kind, numbers in results]
 
             def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
-                sources, values = cgutils.unpack_tuple(builder, given[0]), []
+                builder.function.attributes.alignstack = 64  # or spilled vectors straddle cache lines
+                sources = cgutils.unpack_tuple(builder, given[0])
+                values: list[Any] = []
                 for (head, *rest), kind in zip(nodes, kinds, strict=True):
                     if callable(head):
                         callee = _overload(head, kinds, rest)

@@ -11,12 +11,13 @@ from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.registry import cpu_target
 from numba.core.typeconv import Conversion
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, lower_cast, models, register_model
 
-# Several registers' worth, so that independent operations hide each other's latency.
-WIDTH = 16
+# Two registers' worth: enough for operations to hide each other's latency, while more would spill.
+WIDTH = 16 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 8
 
 # For annotations: these values exist only inside compiled code.
 Lanes: TypeAlias = Any  # float64
@@ -175,7 +176,14 @@ def polynomial(context: Any, x: Lanes, coefficients: tuple[Lanes, ...]) -> Lanes
     def expand(target: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         multiply_add, point = _math("fmuladd"), arguments[0]
         given = zip(cgutils.unpack_tuple(builder, arguments[1]), coefficients, strict=True)
-        *lower, total = [target.cast(builder, value, kind, LANES) for value, kind in given]
+        terms = [target.cast(builder, value, kind, LANES) for value, kind in given]
+        if len(terms) > 5:
+            # One step of Estrin's scheme halves the chain of dependent operations.
+            pairs = zip(terms[::2], terms[1::2], strict=False)
+            odd_one = terms[-1:] * (len(terms) % 2)
+            terms = [multiply_add(builder, odd, point, even) for even, odd in pairs] + odd_one
+            point = builder.fmul(point, point)
+        *lower, total = terms
         for coefficient in reversed(lower):
             total = multiply_add(builder, total, point, coefficient)
         return total
@@ -194,8 +202,11 @@ def any_lane(context: Any, mask: Mask) -> Any:
 
 @intrinsic
 def all_lanes(context: Any, mask: Mask) -> Any:
+    """Whether `mask` holds everywhere. The code is laid out for the case that it does."""
+
     def emit(builder: Any, value: Any) -> Any:
-        return cgutils.is_null(builder, _packed(builder, builder.not_(value)))
+        holds = cgutils.is_null(builder, _packed(builder, builder.not_(value)))
+        return call_llvm(builder, "expect.i1", holds.type, holds, cgutils.true_bit)
 
     return emitted(types.boolean(MASK), emit)
 

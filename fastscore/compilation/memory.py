@@ -32,7 +32,7 @@ def load(typing: Any, array: Any, index: int) -> Lanes:
     """array[index : index + WIDTH]: `Lanes` from float32 or float64, `Bits` from 64-bit integers."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, array, *arguments, WIDTH)
+        address = _address(context, builder, array, arguments[0], arguments[1], WIDTH)
         vector = ir.VectorType(context.get_data_type(array.dtype), WIDTH)
         return _widened(builder, builder.load(builder.bitcast(address, vector.as_pointer()), align=1))
 
@@ -44,7 +44,7 @@ def store(typing: Any, array: Any, index: int, values: Lanes) -> Any:
     """array[index : index + WIDTH] = values, for float64 or 64-bit integers."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, array, *arguments[:2], WIDTH)
+        address = _address(context, builder, array, arguments[0], arguments[1], WIDTH)
         builder.store(arguments[2], builder.bitcast(address, arguments[2].type.as_pointer()), align=1)
         return context.get_dummy_value()
 

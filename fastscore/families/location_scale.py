@@ -16,10 +16,16 @@ def _extreme_z(y: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
 
 
 @inline
+def is_ordinary(z: Lanes) -> bool:
+    """Whether every z is finite, which rules out atoms and overflow."""
+    return all_lanes(abs(z) < INF)
+
+
+@inline
 def z(y: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
     """(y - loc)/scale. At an atom it is inf, which makes the CDF continuous from the right."""
     standardized = (y - loc) / scale
-    return standardized if all_lanes(abs(standardized) < INF) else _extreme_z(y, loc, scale)
+    return standardized if is_ordinary(standardized) else _extreme_z(y, loc, scale)
 
 
 @inline
@@ -37,7 +43,8 @@ def log_distance(y: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
 @inline
 def crps(y: Lanes, loc: Lanes, scale: Lanes, z: Lanes, standard_excess: Lanes) -> Lanes:
     """From the CRPS of Z at z, less |z|."""
-    return where(abs(z) < INF, scale * (abs(z) + standard_excess), abs(y - loc))
+    result = scale * (abs(z) + standard_excess)
+    return result if is_ordinary(z) else where(abs(z) < INF, result, abs(y - loc))
 
 
 @outline
@@ -60,8 +67,8 @@ def quantile(loc: Lanes, scale: Lanes, standard_quantile: Lanes) -> Lanes:
 
 
 @inline
-def _at_atom(atom: Mask, limit: Lanes, elsewhere: Lanes) -> Lanes:
-    return where(atom, limit, elsewhere)
+def _at_atom(z: Lanes, atom: Mask, limit: Lanes, elsewhere: Lanes) -> Lanes:
+    return elsewhere if is_ordinary(z) else where(atom, limit, elsewhere)
 
 
 # A family adds cdf, log_cdf, log_sf, mean and the three formulas named standard_*.

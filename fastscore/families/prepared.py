@@ -16,7 +16,7 @@ def shared_sample(value: Any) -> NDArray[np.float64] | None:
     if isinstance(value, str) or len(getattr(value, "shape", [0])) != 1 or hasattr(value, "__dask_graph__"):
         return None
     if isinstance(value, np.ma.MaskedArray):
-        return value.astype(np.float64).filled(np.nan)
+        return np.ma.filled(value.astype(np.float64), np.nan)
     try:
         first = np.asarray(value[:1])
         return np.asarray(value, np.float64) if first.ndim == 1 and first.dtype.kind in "fiub" else None

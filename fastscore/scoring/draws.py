@@ -7,7 +7,7 @@ import secrets
 import numpy as np
 
 from fastscore.compilation import inline, outline
-from fastscore.compilation.lanes import Bits, Lanes, any_lane, fma, from_bits, minimum
+from fastscore.compilation.lanes import Bits, Lanes, all_lanes, fma, from_bits, minimum
 
 _MULTIPLIERS = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 _SHIFTS = np.uint64(30), np.uint64(27), np.uint64(31)
@@ -38,6 +38,6 @@ def uniform(counter: Bits, stream: int) -> Lanes:
 
 @inline
 def pit(pit_lower: Lanes, pit_upper: Lanes, counter: Bits, stream: int) -> Lanes:
-    if not any_lane(pit_lower < pit_upper):
+    if all_lanes(~(pit_lower < pit_upper)):
         return pit_upper
     return minimum(fma(uniform(counter, stream), pit_upper - pit_lower, pit_lower), pit_upper)

@@ -41,7 +41,7 @@ class Numbers:
         if self.shape == shape and (array.ndim == 1 or array.flags.c_contiguous):
             return np.ascontiguousarray(array.reshape(-1)[start:stop], np.float64)
         flags: Any = ["external_loop", "buffered", "ranged"]
-        pieces = np.nditer(np.broadcast_to(array, shape), flags, order="C", buffersize=stop - start)
+        pieces: Any = np.nditer(np.broadcast_to(array, shape), flags, order="C", buffersize=stop - start)
         pieces.iterrange = (start, stop)
         return np.concatenate([np.array(piece, np.float64) for piece in pieces])
 
@@ -119,7 +119,7 @@ def as_array(value: Any) -> Any:
     if isinstance(value, ARROW_ARRAYS):
         return value
     if isinstance(value, np.ma.MaskedArray):
-        return value.astype(np.float64).filled(np.nan)
+        return np.ma.filled(value.astype(np.float64), np.nan)
     is_series = hasattr(value, "__arrow_c_stream__") and len(getattr(value, "shape", ())) == 1
     if is_series and not isinstance(value.dtype, np.dtype):
         return pa.chunked_array(value)

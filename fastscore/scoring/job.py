@@ -56,7 +56,7 @@ class Job:
         self._inputs: list[Any] = []
         self._lists: list[int] = []
         self.feeds: dict[str, Feed] = {}
-        slots = []
+        slots: list[Slot] = []
         for name, (parameter, value) in (arguments | extra).items():  # type: ignore[operator]
             if parameter is None:
                 kind = (

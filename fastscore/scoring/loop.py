@@ -10,6 +10,7 @@ from fastscore.compilation.lanes import (
     Mask,
     all_lanes,
     any_lane,
+    as_bits,
     floor,
     lane,
     lane_numbers,
@@ -68,13 +69,40 @@ def is_whole_between(value: Lanes, low: float, high: float) -> Mask:
 
 
 @inline
+def doubt(so_far: Bits, value: Lanes, low: float, high: float, whole: bool) -> Bits:
+    """Set the sign bit where `value` may be outside its domain. Integers do this cheaper than masks."""
+    if whole or (low < 0.0 and low != -high):
+        return doubt_unless(
+            so_far, is_whole_between(value, low, high) if whole else is_between(value, low, high)
+        )
+    if low < 0.0:
+        return so_far | (as_bits(high) - as_bits(abs(value)))
+    return so_far | (as_bits(value) - as_bits(low)) | (as_bits(high) - as_bits(value))
+
+
+@inline
+def doubt_unless(so_far: Bits, holds: Mask) -> Bits:
+    return so_far | as_bits(where(holds, 0.0, -1.0))
+
+
+@inline
+def no_doubt() -> Bits:
+    return as_bits(0.0)
+
+
+@inline
+def is_sound(doubts: Bits) -> bool:
+    return all_lanes(doubts >= 0)
+
+
+@inline
 def is_nan(value: Lanes) -> Mask:
     return value != value
 
 
 @outline
 def _inspect(copy: Any, size: int, length: Lanes, low: float, high: float, skips_missing: bool) -> Items:
-    valid, gaps = length > 0.0, 0.0
+    valid, gaps = length > 0.0, splat(0.0)
     for position in range(size):
         value, present = load(copy, position * WIDTH), length > position
         valid &= is_between(value, low, high) | is_nan(value) | ~present
@@ -92,7 +120,7 @@ def read_items(
     start, length = load(starts, row), load(lengths, row)
     if size and all_lanes(length == size):
         # Counting in floats spares the packing of masks.
-        inside = 0.0
+        inside = splat(0.0)
         for position in range(size):
             value = gather(values, start, position * step)
             inside += where(value >= low, where(value <= high, 1.0, 0.0), 0.0)
@@ -115,11 +143,6 @@ def items_valid(items: Items) -> Mask:
 @inline
 def items_missing(items: Items) -> Mask:
     return items.missing
-
-
-@inline
-def both(a: Mask, b: Mask) -> Mask:
-    return a & b
 
 
 @inline
@@ -161,7 +184,7 @@ def row_loop(graph: Any) -> Any:
         unscored = 0
         for row in range(0, len(status), WIDTH):
             results, (sound,), (codes,) = graph((row,) + inputs)  # noqa: RUF005
-            if all_lanes(sound) and row + WIDTH <= len(status):
+            if sound and row + WIDTH <= len(status):
                 for number in range(len(outputs)):
                     store(outputs[number], row, results[number])
             else:

@@ -129,7 +129,7 @@ class Plan:
                 if isinstance(score, str):
                     attempt(score)
             except Unavailable:
-                raise faults.lacking(self.forecast, score, attempt) from None
+                raise faults.lacking(self.forecast, str(score), attempt) from None
         if faults.raises_on_invalid(self.on_invalid):
             self.forecast.converted(self._check_constant)
 
@@ -161,7 +161,7 @@ class Plan:
         offsets = np.zeros(1, np.int64) if origin.kept is None else origin.kept.astype(np.int64)
         return Draws(origin.position + offsets, stream(self.seed))
 
-    def _place(self, batch: Any, origin: Origin, row: int) -> str:
+    def place(self, batch: Any, origin: Origin, row: int) -> str:
         if origin.row is None:
             key = ", ".join(f"{name}={batch[name][row]}" for name in self.key if name in batch.schema.names)
             return f"the forecast with {key}" if key else "one of the forecasts"
@@ -184,7 +184,7 @@ class Plan:
         draws = self._draws(batch, origin) if "pit" in wanted else None
         unscored = job.run((rows,), 0, outputs, status, draws) if rows else 0
         if unscored and self.on_invalid == "raise" and (row := faults.first_invalid(status)) is not None:
-            place = self._place(batch, origin, row)
+            place = self.place(batch, origin, row)
             raise faults.invalid(job.fault((rows,), row, status[row]), place, self._columns_by_argument())
         values = dict(zip(wanted, outputs, strict=False))
         if own := {name: score for name, score in self.definitions.items() if callable(score)}:

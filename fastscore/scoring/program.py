@@ -5,10 +5,10 @@ import inspect
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from fastscore.compilation import Kernel, float64, uint8, writes
+from fastscore.compilation import Kernel, boolean, float64, uint8, writes
 from fastscore.compilation.cache import source_digest
 from fastscore.compilation.graph import Graph, tuple_type
-from fastscore.compilation.lanes import LANES, MASK
+from fastscore.compilation.lanes import LANES
 from fastscore.families.derived import DERIVED
 from fastscore.families.formulas import Formula, Formulas, Rule, Term
 from fastscore.families.parameters import Parameter
@@ -46,6 +46,7 @@ class _Builder:
         self.missing: list[int] = []
         self.entered: set[Formulas] = set()
         inputs = [self.graph.input() for _ in slots]
+        self.doubts = self.graph.call(loop.no_doubt)
         self.size = self.graph.literal(0)
         for slot, source in zip(slots, inputs, strict=True):
             if slot.parameter and slot.parameter.vector:
@@ -69,6 +70,10 @@ class _Builder:
             valid = call(loop.is_whole_between if parameter.domain.whole else loop.is_between, value, *bounds)
             missing = call(loop.is_nan, value)
         self.checks[valid] = slot
+        if parameter.vector:
+            self.doubts = call(loop.doubt_unless, self.doubts, valid)
+        else:
+            self.doubts = call(loop.doubt, self.doubts, value, *bounds, literal(parameter.domain.whole))
         self.missing.append(missing)
         return value
 
@@ -107,14 +112,16 @@ class _Builder:
                 self.checks.setdefault(self.value(rule.holds, formulas, bound), rule)
 
     def verdict(self) -> tuple[int, int]:
-        """The nodes that say whether a row passes every check, and its status."""
+        """The nodes that say whether all rows surely pass every check, and their status."""
         call, literal = self.graph.call, self.graph.literal
         status = call(loop.read_number, literal(float(loop.SCORED)))
         for code, holds in reversed(list(enumerate(self.checks, loop.FIRST_CHECK))):
             status = call(loop.first_failure, holds, literal(float(code)), status)
         for missing in self.missing:
             status = call(loop.missing_first, missing, status)
-        return functools.reduce(functools.partial(call, loop.both), self.checks), status
+        rules = [holds for holds, check in self.checks.items() if isinstance(check, Rule)]
+        doubts = functools.reduce(functools.partial(call, loop.doubt_unless), rules, self.doubts)
+        return call(loop.is_sound, doubts), status
 
 
 _kernels: dict[str, Kernel] = {}
@@ -129,7 +136,7 @@ def program(formulas: Formulas, slots: tuple[Slot, ...], results: tuple[Formula,
     inputs = tuple_type([slot.kind for slot in slots] + [float64] * len(builder.constants))
     signature = (inputs, tuple_type([writes(float64)] * len(results)), writes(uint8))
     variant = f"{builder.graph.describe()}{nodes}{sound, status}{signature}"
-    fused = builder.graph.fuse([(LANES, nodes), (MASK, [sound]), (LANES, [status])])
+    fused = builder.graph.fuse([(LANES, nodes), (boolean, [sound]), (LANES, [status])])
     # Only within the package does a function's name pin down its code.
     known = all(source_digest(function.__module__) for function in builder.graph.functions())
     kernel = Kernel(loop.row_loop(fused), signature, variant, cached=known)

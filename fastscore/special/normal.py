@@ -6,6 +6,7 @@ from fastscore.compilation import inline, outline
 from fastscore.compilation.lanes import (
     Lanes,
     any_lane,
+    as_bits,
     copysign,
     fma,
     maximum,
@@ -36,9 +37,14 @@ def scaled_tail(z: Lanes) -> Lanes:
 
 
 @inline
+def side(z: Lanes, tail: Lanes) -> Lanes:
+    """The CDF at z of a symmetric distribution, from its tail beyond |z|."""
+    return where(as_bits(z) < 0, tail, 1.0 - tail)
+
+
+@inline
 def normal_cdf(z: Lanes) -> Lanes:
-    tail = bell(z) * scaled_tail(abs(z))
-    return where(z > 0.0, 1.0 - tail, tail)
+    return side(z, scaled_tail(abs(z)) * bell(z))
 
 
 @inline
@@ -50,7 +56,8 @@ def normal_log_cdf(z: Lanes) -> Lanes:
 @inline
 def normal_excess(z: Lanes) -> Lanes:
     """E|Z - z| - |z| for a finite z, to an absolute 1e-15."""
-    return bell(z) * 2.0 * fma(-abs(z), scaled_tail(abs(z)), 1 / SQRT_2PI)
+    scaled = scaled_tail(abs(z))
+    return (bell(z) + bell(z)) * fma(-abs(z), scaled, 1 / SQRT_2PI)
 
 
 @outline

@@ -1,4 +1,4 @@
-"""Reference cases: values from the definitions in 320-bit arithmetic, and inputs that break other libraries."""
+"""Reference cases: values from the definitions in high precision, and inputs that break other libraries."""
 
 import json
 from pathlib import Path
