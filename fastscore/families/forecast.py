@@ -18,7 +18,8 @@ FAMILIES: dict[str, type["Forecast"]] = {}
 class Model(NamedTuple):
     """What scoring needs of a forecast: its formulas, and the value of each name that they may ask for.
 
-    An argument without a `Parameter` is an array or a number prepared by the family, and is passed as it is.
+    An argument without a `Parameter` is prepared by the family, and is passed as it is: a number, an array
+    or a named tuple of such. A function stands for its result, and is called only if a formula needs that.
     """
 
     formulas: Formulas

@@ -57,13 +57,13 @@ class Job:
         self._lists: list[int] = []
         self.feeds: dict[str, Feed] = {}
         slots: list[Slot] = []
+        deferred: dict[str, Callable[[], Any]] = {}
         for name, (parameter, value) in (arguments | extra).items():  # type: ignore[operator]
+            if parameter is None and callable(value):
+                deferred[name] = value
+                continue
             if parameter is None:
-                kind = (
-                    reads(numba.from_dtype(value.dtype), value.ndim)
-                    if np.ndim(value)
-                    else numba.typeof(value)
-                )
+                kind = _kind(value)
             else:
                 value = self.feeds[name] = bind(name, parameter, value)
                 if parameter.vector:
@@ -75,7 +75,14 @@ class Job:
                     kind = _COLUMN
             slots.append(Slot(name, parameter, kind))
             self._inputs.append(value)
-        self.program = program(formulas, (*slots, *_DRAW_SLOTS) if draws else tuple(slots), results)
+        last = _DRAW_SLOTS if draws else ()
+        if deferred:
+            stand_ins = [Slot(name, None, float64) for name in deferred]
+            used = program(formulas, (*slots, *stand_ins, *last), results).used
+            for name in filter(used.__contains__, deferred):
+                self._inputs.append(deferred[name]())
+                slots.append(Slot(name, None, _kind(self._inputs[-1])))
+        self.program = program(formulas, (*slots, *last), results)
 
     @property
     def row_cost(self) -> int:
@@ -135,6 +142,13 @@ class Job:
 
 
 _FEEDS = (Numbers, *ListFeed.__args__)
+
+
+def _kind(value: Any) -> Any:
+    """The numba type of what a family has prepared: a number, an array or a named tuple of such."""
+    if isinstance(value, tuple):
+        return numba.types.BaseTuple.from_types([_kind(part) for part in value], type(value))
+    return reads(numba.from_dtype(value.dtype), value.ndim) if np.ndim(value) else numba.typeof(value)
 
 
 def _aligned(size: int) -> NDArray[np.float64]:

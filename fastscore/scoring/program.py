@@ -31,6 +31,7 @@ class Program(NamedTuple):
     kernel: Kernel
     constants: tuple[float, ...]
     checks: tuple[Slot | Rule, ...]
+    used: frozenset[str]  # the names that the results and the rules read
 
 
 class Unavailable(LookupError):
@@ -45,6 +46,7 @@ class _Builder:
         self.checks: dict[int, Slot | Rule] = {}
         self.missing: list[int] = []
         self.entered: set[Formulas] = set()
+        self.used: set[str] = set()
         inputs = [self.graph.input() for _ in slots]
         self.doubts = self.graph.call(loop.no_doubt)
         self.size = self.graph.literal(0)
@@ -96,6 +98,7 @@ class _Builder:
         return self.constants[formula]
 
     def _named(self, name: str, formulas: Formulas, bound: Mapping[str, int]) -> int:
+        self.used.add(name)
         for known in (bound, self.arguments):
             if name in known:
                 return known[name]
@@ -142,4 +145,4 @@ def program(formulas: Formulas, slots: tuple[Slot, ...], results: tuple[Formula,
     kernel = Kernel(loop.row_loop(fused), signature, variant, cached=known)
     if known:
         kernel = _kernels.setdefault(variant, kernel)
-    return Program(kernel, tuple(builder.constants), tuple(builder.checks.values()))
+    return Program(kernel, tuple(builder.constants), tuple(builder.checks.values()), frozenset(builder.used))
