@@ -1,8 +1,11 @@
 """Run the families' formulas on arrays and Arrow batches."""
 
+from fastscore.scoring.events import event_probability
 from fastscore.scoring.functions import (
     absolute_error,
     brier,
+    censored_likelihood,
+    conditional_likelihood,
     coverage,
     crps,
     dispersion,
@@ -18,15 +21,20 @@ from fastscore.scoring.functions import (
     width,
     wis,
 )
+from fastscore.scoring.normal_scores import normal_score
 
 __all__ = [
     "absolute_error",
     "brier",
+    "censored_likelihood",
+    "conditional_likelihood",
     "coverage",
     "crps",
     "dispersion",
+    "event_probability",
     "interval_score",
     "log_score",
+    "normal_score",
     "overprediction",
     "pinball",
     "pit",

@@ -15,6 +15,8 @@ from fastscore.families.formulas import Formula
 from fastscore.families.parameters import Column, Parameter
 from fastscore.scoring import faults, feeds
 from fastscore.scoring.arrow import ARROW_ARRAYS, from_float64
+from fastscore.scoring.containers import apply_to_containers, holds_containers
+from fastscore.scoring.containers.chunk import Chunk
 from fastscore.scoring.draws import stream
 from fastscore.scoring.job import Arguments, Draws, Job
 from fastscore.scoring.keys import hash_keys
@@ -73,9 +75,14 @@ def apply(
     member_dim: str | None = None,
     seed: int | None = None,
     key: Any = None,
+    chunk: Chunk | None = None,
+    random: bool = False,
 ) -> Any:
     """`formula` for each row. The result is Arrow if the first of `extra` is."""
-    strict, random = faults.raises_on_invalid(on_invalid), formula == "pit"
+    if holds_containers(extra, forecast, key):
+        options = {"threads": threads, "on_invalid": on_invalid, "seed": seed, "random": random}
+        return apply_to_containers(formula, extra, forecast, key, member_dim, **options)
+    strict, random = faults.raises_on_invalid(on_invalid), random or formula == "pit"
     try:
         job = Job(forecast, (formula,), extra, _bind, random)
     except Unavailable:
@@ -88,6 +95,8 @@ def apply(
     rows = math.prod(shape)
     output, status = np.empty(rows), np.zeros(rows, np.uint8)
     counters = _counters(key, shape) if key is not None and seed is not None else None
+    if chunk and counters is None and seed is not None:
+        counters = chunk.positions(shape)
     seeded = stream(seed) if random else 0
     step = WIDTH * max(1, BLOCK // (WIDTH * job.row_cost))
 
@@ -97,6 +106,7 @@ def apply(
         unscored = job.run(shape, start, (output[part],), status[part], draws)
         if unscored and strict and (row := faults.first_invalid(status[part])) is not None:
             index = tuple(map(int, np.unravel_index(start + row, shape)))
+            index = chunk.place(index) if chunk else index
             place = f"row {index[0] if len(index) == 1 else index}" if index else ""
             raise faults.invalid(job.fault(shape, start + row, status[start + row]), place)
         return unscored

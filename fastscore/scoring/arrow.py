@@ -74,8 +74,11 @@ def list_parts(array: Any) -> tuple[pa.Array, NDArray[np.int64], NDArray[np.int6
     elif isinstance(array, pa.ListArray | pa.LargeListArray):
         offsets = array.offsets.to_numpy().astype(np.int64)
     else:  # list views may overlap and lie in any order
+        starts = array.offsets.to_numpy().astype(np.int64)
         lengths = array.value_lengths().fill_null(0).to_numpy().astype(np.int64)
-        return array.flatten(), np.cumsum(lengths) - lengths, lengths
+        first = starts.min(where=lengths > 0, initial=len(array.values))
+        end = (starts + lengths).max(where=lengths > 0, initial=first)
+        return array.values[first:end], np.where(lengths > 0, starts - first, 0), lengths
     lengths = np.diff(offsets)
     if array.null_count:
         lengths *= array.is_valid().to_numpy(zero_copy_only=False)

@@ -82,8 +82,12 @@ class ArrowLists:
         self.array = array
         self.shape = (len(array),)
         self.dtype = np.float32 if value_type(array.type).value_type == pa.float32() else np.float64
-        sample = list_parts(array[:64])[2] if len(array) else [1]
-        self.length = int(np.max(sample))  # only a guide to the size of blocks
+
+    @property
+    def length(self) -> int:
+        """A typical length, from the first and last rows, as a guide to the size of blocks."""
+        ends = (self.array[:64], self.array[-64:]) if len(self.array) else ()
+        return max((int(list_parts(end)[2].max()) for end in ends), default=1)
 
     def block(self, shape: Shape, start: int, stop: int) -> Lists:
         whole = self.shape == shape

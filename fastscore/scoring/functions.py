@@ -80,11 +80,37 @@ def twcrps(
     y: Values, forecast: Forecast, *, lower: Values = None, upper: Values = None, **options: Unpack[Options]
 ) -> Any:
     """The threshold-weighted CRPS: the CRPS integral from `lower` to `upper`. Either may be left out."""
+    return _regional("twcrps", y, forecast, lower, upper, options)
+
+
+def censored_likelihood(
+    y: Values, forecast: Forecast, *, lower: Values = None, upper: Values = None, **options: Unpack[Options]
+) -> Any:
+    """The log score if lower < y < upper, and otherwise minus the log probability of missing that region.
+
+    Either threshold may be left out. Both must be fixed before y is known.
+    """
+    return _regional("censored_likelihood", y, forecast, lower, upper, options)
+
+
+def conditional_likelihood(
+    y: Values, forecast: Forecast, *, lower: Values = None, upper: Values = None, **options: Unpack[Options]
+) -> Any:
+    """The log score of the forecast given that lower < y < upper, and 0 for an outcome elsewhere.
+
+    It judges the shape within the region, and ignores how likely the forecast makes the region.
+    """
+    return _regional("conditional_likelihood", y, forecast, lower, upper, options)
+
+
+def _regional(
+    score: str, y: Values, forecast: Forecast, lower: Values, upper: Values, options: Options
+) -> Any:
     region = {
         "region_start": (point(ANY_NUMBER), -math.inf if lower is None else lower),
         "region_end": (point(ANY_NUMBER), math.inf if upper is None else upper),
     }
-    return apply_score("twcrps", y, forecast, region, **options)
+    return apply_score(score, y, forecast, region, **options)
 
 
 def pinball(y: Values, forecast: Forecast, level: Values, **options: Unpack[Options]) -> Any:

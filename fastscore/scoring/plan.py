@@ -18,7 +18,7 @@ from fastscore.scoring import faults, feeds
 from fastscore.scoring.arrays import point
 from fastscore.scoring.arrow import decoded, is_numeric, to_float64
 from fastscore.scoring.draws import stream
-from fastscore.scoring.job import Draws, Fault, Job
+from fastscore.scoring.job import Arguments, Draws, Fault, Job
 from fastscore.scoring.keys import hash_keys
 from fastscore.scoring.loop import MISSING, SCORED
 from fastscore.scoring.program import Unavailable
@@ -113,10 +113,10 @@ class Plan:
         key = self.key if "pit" in self.definitions and self.seed is not None else ()
         return tuple(dict.fromkeys((*self.forecast.columns(), self.observed, *key)))
 
-    def _job(self, results: Iterable[Formula], batch: Any, place: str = "") -> Job:
-        outcome = {"y": (point(self.forecast.outcomes), self.observed)}
+    def _job(self, results: Iterable[Formula], batch: Any, place: str = "", extra: Arguments = {}) -> Job:
+        extra = extra or {"y": (point(self.forecast.outcomes), self.observed)}
         results = tuple(results)
-        return Job(self.forecast, results, outcome, functools.partial(_bind, batch, place), "pit" in results)
+        return Job(self.forecast, results, extra, functools.partial(_bind, batch, place), "pit" in results)
 
     def _check_forecast(self) -> None:
         """Refuse what is wrong whatever the data: a score that the family lacks, or an invalid constant."""
@@ -168,6 +168,21 @@ class Plan:
         number = origin.row + (row if origin.kept is None else origin.kept[row])
         return f"row {number}" + (f" of {origin.file}" if origin.file else "")
 
+    def run(
+        self, results: Sequence[Formula], batch: Any, origin: Origin, extra: Arguments = {}
+    ) -> tuple[list[Floats], NDArray[np.uint8], int]:
+        """Any formulas, the rows' status and the number unscored. `extra` arguments replace the outcome."""
+        job = self._job(results, batch, origin.file or "", extra)
+        rows = batch.num_rows
+        outputs = [np.empty(rows) for _ in results]
+        status = np.zeros(rows, np.uint8)
+        draws = self._draws(batch, origin) if "pit" in results else None
+        unscored = job.run((rows,), 0, outputs, status, draws) if rows else 0
+        if unscored and self.on_invalid == "raise" and (row := faults.first_invalid(status)) is not None:
+            place = self.place(batch, origin, row)
+            raise faults.invalid(job.fault((rows,), row, status[row]), place, self._columns_by_argument())
+        return outputs, status, unscored
+
     def compute(self, batch: Any, origin: Origin = Origin(), draw: bool = True) -> Computed:  # noqa: B008
         """All scores of a batch, in one pass. Without `draw` the PIT is left as an interval."""
         wanted = {
@@ -177,15 +192,7 @@ class Plan:
         }
         interval = ["pit_lower", "pit_upper"] * ("pit" in self.definitions)
         results = [*wanted.values(), *interval] or ["y"]  # with only users' scores, still check the rows
-        job = self._job(results, batch, origin.file or "")
-        rows = batch.num_rows
-        outputs = [np.empty(rows) for _ in results]
-        status = np.zeros(rows, np.uint8)
-        draws = self._draws(batch, origin) if "pit" in wanted else None
-        unscored = job.run((rows,), 0, outputs, status, draws) if rows else 0
-        if unscored and self.on_invalid == "raise" and (row := faults.first_invalid(status)) is not None:
-            place = self.place(batch, origin, row)
-            raise faults.invalid(job.fault((rows,), row, status[row]), place, self._columns_by_argument())
+        outputs, status, unscored = self.run(results, batch, origin)
         values = dict(zip(wanted, outputs, strict=False))
         if own := {name: score for name, score in self.definitions.items() if callable(score)}:
             values |= self._own_scores(own, batch, status)

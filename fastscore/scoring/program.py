@@ -12,9 +12,10 @@ from fastscore.compilation.lanes import LANES
 from fastscore.families.derived import DERIVED
 from fastscore.families.formulas import Formula, Formulas, Rule, Term
 from fastscore.families.parameters import Parameter
+from fastscore.families.tail_likelihood import TAIL_LIKELIHOOD
 from fastscore.scoring import draws, loop
 
-_FALLBACK = DERIVED.extended(draws.pit)
+_FALLBACK = DERIVED.extended(draws.pit, rules=TAIL_LIKELIHOOD.rules, **TAIL_LIKELIHOOD.named)
 
 
 class Slot(NamedTuple):

@@ -48,6 +48,8 @@ NUMBERED: dict[str, Callable[..., Formula]] = {
     "width_90": _central("width"),
     "interval_score_90": _central("interval_score"),
     **_regional("twcrps"),
+    **_regional("censored_likelihood"),
+    **_regional("conditional_likelihood"),
 }
 
 
