@@ -39,7 +39,7 @@ def find_files(patterns: Sequence[str | os.PathLike[str]]) -> list[Found]:
         if not matches:
             raise FileNotFoundError(f"no Parquet, Arrow or CSV files in {pattern}")
         for path, format in matches:
-            files.setdefault(os.path.realpath(path), (path, format))
+            files.setdefault(os.path.abspath(path), (path, format))
         roots.append(os.path.abspath(root))
 
     top = _above_partitions(PurePath(os.path.commonpath(roots)))

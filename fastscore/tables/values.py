@@ -10,7 +10,6 @@ from fastscore.scoring.arrow import decoded, value_type
 from fastscore.sources.csv.cells import THOUSANDS
 from fastscore.summaries.keys import key_type
 
-_NO_TEXT = pa.scalar(None, pa.string())
 _INTEGER = r"^-?\d{1,19}$"
 _NUMBER = r"^[-+]?((\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|[iI]nf)$"
 _DATE = r"^\d{4}-\d\d-\d\d"
@@ -95,7 +94,7 @@ def _parse(text: pa.StringArray, kind: pa.DataType) -> pa.Array:
     if kind == pa.int64():
         return _matching(pc.replace_substring_regex(text, r"^\+|\.0*$", ""), _INTEGER).cast(kind)
     if kind == pa.float64():
-        text = pc.if_else(pc.match_substring_regex(text, THOUSANDS[","]), _NO_TEXT, text)
+        text = pc.if_else(pc.match_substring_regex(text, THOUSANDS[","]), None, text)
         return pc.replace_substring(_matching(text, _NUMBER), ",", ".").cast(kind)
     local = _in_zone(_matching(text, f"{_DATE}({_CLOCK})?$").cast(pa.timestamp(kind.unit)), kind.tz)
     zoned = _matching(text, f"{_DATE}{_CLOCK}{_ZONE}$").cast(pa.timestamp(kind.unit, "UTC"))
@@ -103,7 +102,7 @@ def _parse(text: pa.StringArray, kind: pa.DataType) -> pa.Array:
 
 
 def _matching(text: pa.StringArray, pattern: str) -> pa.StringArray:
-    return pc.if_else(pc.match_substring_regex(text, pattern), text, _NO_TEXT)
+    return pc.if_else(pc.match_substring_regex(text, pattern), text, None)
 
 
 def _in_zone(times: pa.TimestampArray, zone: str | None) -> pa.TimestampArray:

@@ -12,8 +12,6 @@ THOUSANDS = {mark: rf"^[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$" for mark in ".,"}
 FRACTION = {mark: rf"^[-+]?\d*[{mark}]\d+([eE][-+]?\d+)?$" for mark in ".,"}
 DAY_OR_MONTH_FIRST = r"^\d{1,2}[-/.]\d{1,2}[-/.]\d{2,4}\b"
 
-_NO_TEXT = pa.scalar(None, pa.string())
-
 
 class BadCell(ValueError):
     """A cell that cannot be read. Whoever knows the file turns `row` into a line."""
@@ -27,7 +25,7 @@ def tidy(cells: pa.StringArray, missing: Sequence[str]) -> pa.StringArray:
     """Without surrounding spaces, and null where `missing`."""
     cells = pc.utf8_trim_whitespace(cells)
     absent = pc.is_in(cells, pa.array(missing, pa.string()))
-    return pc.if_else(absent, _NO_TEXT, cells) if absent.true_count else cells
+    return pc.if_else(absent, None, cells) if absent.true_count else cells
 
 
 def to_text(cells: pa.StringArray, missing: Sequence[str]) -> pa.StringArray:
