@@ -1,10 +1,10 @@
 """Terms shared by the GEV and the GPD, which are both built on 1 + shape z and smooth through shape 0."""
 
 from fastscore.compilation import inline, outline
-from fastscore.compilation.lanes import Lanes, any_lane, copysign, where
+from fastscore.compilation.lanes import Lanes, any_lane, copysign, fma, where
 from fastscore.families.location_scale import log_distance
 from fastscore.special.compensated import exact_product, exact_sum
-from fastscore.special.elementary import INF, expm1, log, log1p_unchecked, softplus
+from fastscore.special.elementary import INF, exp, expm1, log, log1p_unchecked, softplus
 
 _NEGLIGIBLE = 1e-17
 _NEAR_END = 1 / 64
@@ -55,3 +55,20 @@ def reduced(y: Lanes, shape: Lanes, loc: Lanes, scale: Lanes, z: Lanes, base: La
 def log_slope(shape: Lanes, base: Lanes, reduced: Lanes) -> Lanes:
     """The log of -d/dz e^-reduced. At shape -1 it stays flat up to the end of the support."""
     return where(base >= 0.0, where(shape == -1.0, 0.0, -(1.0 + shape) * reduced), -INF)
+
+
+@inline
+def stretched(loc: Lanes, scale: Lanes, shape: Lanes, power: Lanes) -> Lanes:
+    """loc + scale (e^(shape power) - 1)/shape, also where only a small scale keeps it finite."""
+    result = fma(scale, exp_slope(shape, power), loc)
+    steep = shape * power > 600.0
+    if any_lane(steep):
+        far = exp(fma(shape, power, log(scale) - log(abs(shape))))
+        result = where(steep, loc + copysign(far, shape), result)
+    return where(scale == 0.0, loc, result)
+
+
+@inline
+def crps_if_finite(shape: Lanes, scale: Lanes, finite_crps: Lanes) -> Lanes:
+    """From shape 2 on, even the square of the upper tail has no finite integral."""
+    return where((shape >= 2.0) & (scale > 0.0), INF, finite_crps)

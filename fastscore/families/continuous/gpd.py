@@ -1,6 +1,13 @@
 from fastscore.compilation import inline, outline
 from fastscore.compilation.lanes import Lanes, any_lane, fma, where
-from fastscore.families.continuous.extreme_value import base, exp_slope, log_slope, reduced
+from fastscore.families.continuous.extreme_value import (
+    base,
+    crps_if_finite,
+    exp_slope,
+    log_slope,
+    reduced,
+    stretched,
+)
 from fastscore.families.continuous.hazards import BY_HAZARD
 from fastscore.families.domains import FINITE, NON_NEGATIVE
 from fastscore.families.forecast import Forecast
@@ -24,12 +31,14 @@ def _steep_crps(shape: Lanes, base: Lanes, hazard: Lanes) -> Lanes:
 
 
 @inline
-def crps(y: Lanes, shape: Lanes, loc: Lanes, scale: Lanes, z: Lanes, base: Lanes, hazard: Lanes) -> Lanes:
+def finite_crps(
+    y: Lanes, shape: Lanes, loc: Lanes, scale: Lanes, z: Lanes, base: Lanes, hazard: Lanes
+) -> Lanes:
     standard = abs(z) + fma(-2.0, exp_slope(shape - 1.0, hazard), 1.0 / (2.0 - shape))
     if any_lane(shape < _STEEP):
         steep = (shape < _STEEP) & (abs(base) < 0.5)
         standard = where(steep, _steep_crps(shape, base, hazard), standard)
-    return where((shape >= 2.0) & (scale > 0.0), INF, where(abs(z) < INF, scale * standard, abs(y - loc)))
+    return where(abs(z) < INF, scale * standard, abs(y - loc))
 
 
 @inline
@@ -57,6 +66,7 @@ class GPD(Forecast):
     scale: Values = parameter(NON_NEGATIVE)
 
     formulas = BY_HAZARD.extended(
-        *(base, reduced, log_slope, hazard, crps, standard_logpdf, mean),
-        standard_quantile=term(exp_slope, rate="shape", x="level_hazard"),
+        *(base, reduced, log_slope, hazard, finite_crps, standard_logpdf, mean),
+        crps=crps_if_finite,
+        quantile=term(stretched, power="level_hazard"),
     )
