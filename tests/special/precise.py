@@ -27,7 +27,7 @@ def _outward_integral(log_density, start, slope, curvature):
     return abs(unit) * integral * mp.exp(top)
 
 
-def _digits(*shapes):
+def digits_for(*shapes):
     return 40 + int(max(0, mp.log10(max(shapes))) + max(0, -mp.log10(min(shapes))))
 
 
@@ -65,10 +65,10 @@ def beta_tail(a, b, x, y):
 
 
 def gamma_log_tails(a, x):
-    with mp.workdps(_digits(a, x + a)):
+    with mp.workdps(digits_for(a, x + a)):
         return _logs(*gamma_tail(a, x))
 
 
 def beta_log_tails(a, b, x):
-    with mp.workdps(_digits(a, b)):
+    with mp.workdps(digits_for(a, b)):
         return _logs(*beta_tail(a, b, mp.mpf(x), 1 - mp.mpf(x)))

@@ -1,5 +1,8 @@
 """Families of events and counts."""
 
 from fastscore.families.discrete.bernoulli import Bernoulli
+from fastscore.families.discrete.binomial import Binomial
+from fastscore.families.discrete.negative_binomial import NegativeBinomial
+from fastscore.families.discrete.poisson import Poisson
 
-__all__ = ["Bernoulli"]
+__all__ = ["Bernoulli", "Binomial", "NegativeBinomial", "Poisson"]
