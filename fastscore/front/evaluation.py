@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from fastscore import __version__
+from fastscore.compilation import thread_count
 from fastscore.families import Forecast
 from fastscore.front.fingerprint import fingerprint
 from fastscore.front.inputs import prepare
 from fastscore.scoring.plan import Plan, Scores
 from fastscore.sources.discovery import check_apart
+from fastscore.sources.opening import keeping_index
 from fastscore.sources.source import Extension
 from fastscore.summaries import Summary
 from fastscore.summaries.scorer import Names, RowScores, Summarizer, as_names
@@ -50,11 +52,14 @@ def score(
             path is returned. A repeated call redoes only the files that are missing or out of date.
     """
     key, on = as_names(key, "key"), as_names(on, "on")
+    thread_count(threads)  # refused now, not when a lazy result is read
     _check_arguments(forecast, observed)
     directory = None if output is None else Path(output).expanduser()
     if directory is not None:
         check_apart(directory, data)
         check_apart(directory, truth)
+    elif where is not None or truth is not None:
+        data = keeping_index(data)
     source, (forecast,) = prepare(
         data,
         [forecast],

@@ -13,7 +13,7 @@ from pyarrow.fs import FileSystemHandler, PyFileSystem
 
 from fastscore.sources.arrow import batch_pieces
 from fastscore.sources.discovery import Found, dataset_root
-from fastscore.sources.files import Files, open_members
+from fastscore.sources.files import Files, Member, open_members
 from fastscore.sources.formats import IPC, PARQUET
 from fastscore.sources.local import LocalSource, OpenStream
 from fastscore.sources.piece import Listing, Piece
@@ -26,7 +26,7 @@ def open_dataset(dataset: ds.Dataset, wanted: Wanted) -> LocalSource:
     if not found:
         return Scanned(dataset)
     listing = Listing(found[0].path.removesuffix(found[0].name), frozenset(entry.name for entry in found))
-    return DatasetFiles(open_members(found, dataset.filesystem, wanted), listing)
+    return DatasetFiles(open_members(found, dataset.filesystem, wanted), listing, dataset.schema.names)
 
 
 def _whole_files(dataset: ds.Dataset) -> list[Found]:
@@ -63,6 +63,12 @@ def _value_type(kind: pa.DataType) -> pa.DataType:
 
 
 class DatasetFiles(Files):
+    """The columns that a Dataset declares, in types that narrow none of its files."""
+
+    def __init__(self, members: Sequence[Member], listing: Listing, declared: Sequence[str]) -> None:
+        super().__init__(members, listing)
+        self._schema = pa.schema([field for field in self.schema if field.name in declared])
+
     def restore(self, schema: pa.Schema, open_stream: OpenStream) -> Any:
         return _lazy_dataset(schema, open_stream)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -139,8 +140,10 @@ class Files(LocalSource):
                     member.file.prune(stored, partial(_with, constants, may_match)) if stored else member.file
                 )
                 kept.append(replace(member, file=file))
-        pruned = Files(kept, self._listing)
-        pruned._schema = self.schema
+        pruned = copy.copy(self)
+        pruned._schema, pruned._members = self.schema, kept
+        for cached in ("_layouts", "_stored_types"):
+            vars(pruned).pop(cached, None)
         return pruned
 
     def pieces(self, columns: Sequence[str], labels: Sequence[str] = ()) -> Iterator[Piece]:

@@ -11,10 +11,21 @@ from fastscore.sources.local import LocalSource
 from fastscore.sources.source import Wanted, is_instance
 
 
+def keeping_index(data: Any) -> Any:
+    """`data` in a form whose rows keep their pandas index, even if some are dropped or moved."""
+    if not is_instance(data, "pandas", "DataFrame"):
+        return data
+    from fastscore.sources.pandas_frame import NumberedFrame
+
+    return NumberedFrame(data)
+
+
 def open_local(data: Any, wanted: Wanted) -> LocalSource:
+    if isinstance(data, LocalSource):
+        return data
     if (patterns := as_patterns(data)) is not None:
-        if not patterns:
-            raise ValueError("the list of files is empty")
+        if not patterns or "" in patterns:
+            raise ValueError("a path is empty" if patterns else "the list of files is empty")
         return open_paths(patterns, wanted)
     if isinstance(data, pa.Table):
         return ArrowTable(data)
@@ -40,7 +51,8 @@ def open_local(data: Any, wanted: Wanted) -> LocalSource:
         from fastscore.sources.duckdb_relation import DuckDBRelation
 
         return DuckDBRelation(data)
-    if hasattr(data, "__arrow_c_stream__"):
+    is_column = len(getattr(data, "shape", ())) == 1 or isinstance(data, pa.ChunkedArray)
+    if hasattr(data, "__arrow_c_stream__") and not is_column:
         return ArrowReader(data)
     raise TypeError(
         f"cannot read a {type(data).__name__} as a table: pass a path, or an Arrow, pandas, polars, "

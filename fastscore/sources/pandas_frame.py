@@ -12,6 +12,8 @@ from fastscore.sources.local import LocalSource, OpenStream
 from fastscore.sources.piece import Piece
 from fastscore.sources.source import Extension, select_fields
 
+_ROW = "_fastscore_row"
+
 
 class PandasFrame(LocalSource):
     """A frame's columns, and the named levels of its index."""
@@ -64,6 +66,34 @@ class PandasFrame(LocalSource):
         return pa.table({name: self._arrays[name] for name in columns})
 
 
+class NumberedFrame(PandasFrame):
+    """Rows carry their numbers, by which `restore` takes them from the frame as they were."""
+
+    def __init__(self, frame: pd.DataFrame) -> None:
+        super().__init__(frame)
+        self._by_name[_ROW] = pd.Series(range(len(frame)))
+        self._series.append((_ROW, self._by_name[_ROW]))
+
+    def pieces(self, columns: Sequence[str], labels: Sequence[str] = ()) -> Iterator[Piece]:
+        # A column that Arrow cannot hold travels as nulls. If the job needed it, `select` has refused.
+        kinds = dict(zip(self.schema.names, self.schema.types, strict=True))
+        arrays = (
+            pa.nulls(self.rows) if kinds[name] == pa.null() else self._table([name])[0] for name in columns
+        )
+        return batch_pieces(pa.table(list(arrays), names=list(columns)).to_batches())
+
+    def restore(self, schema: pa.Schema, open_stream: OpenStream) -> pd.DataFrame:
+        table = pa.Table.from_batches(open_stream(), schema)
+        if _ROW not in schema.names:  # a long table, whose rows have been gathered
+            return table.to_pandas()
+        added = (name for name in schema.names if name not in self._by_name)
+        rows = self._frame.iloc[table[_ROW].to_numpy()]
+        return rows.assign(**{name: table[name].to_numpy() for name in added})
+
+
 def _to_arrow(series: pd.Series) -> Any:
+    values = series.cat.categories if isinstance(series.dtype, pd.CategoricalDtype) else series
+    if isinstance(values.dtype, pd.PeriodDtype | pd.IntervalDtype):
+        series = series.astype("string")  # Arrow would hold a month as its number, and a bin as a struct
     # In pandas NaN is the missing value, so a NaN key is the null group, as it is in other frames.
     return pa.array(series.sparse.to_dense() if isinstance(series.dtype, pd.SparseDtype) else series)

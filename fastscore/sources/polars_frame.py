@@ -72,4 +72,6 @@ class PolarsQuery(LocalSource):
 
 
 def _to_arrow(frame: pl.DataFrame) -> pa.Table:
+    # Arrow has no 128-bit integers.
+    frame = frame.with_columns(pl.col(pl.Int128, pl.UInt128).cast(pl.Decimal(38, 0)))
     return frame.to_arrow(compat_level=pl.CompatLevel.newest())

@@ -48,7 +48,7 @@ class Extension:
     needs_positions: bool = False
 
     def schema(self, given: pa.Schema) -> pa.Schema:
-        return pa.schema([*given, *self.added])
+        return pa.schema([*given, *self.added], given.metadata)
 
     def append(self, batch: pa.RecordBatch, origin: Origin) -> pa.RecordBatch:
         """The batch followed by the new columns."""

@@ -19,11 +19,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fastscore.compilation import ordered_map
+from fastscore.scoring.arrow import decoded
 from fastscore.sources import progress
 from fastscore.sources.batching import resized
 from fastscore.sources.piece import Listing, Part, Piece
 from fastscore.sources.source import Extension
 from fastscore.summaries.atomic import UNFINISHED, replacing
+from fastscore.summaries.keys import key_type
 
 FORMAT_VERSION = 1
 _RECORD_KEY = b"fastscore.scored"
@@ -127,7 +129,7 @@ class _Output:
 
         # Partition values are in the folder names, and other readers refuse them in both places.
         kept = [column for column in self._schema.names if not part or column not in part.partition_columns]
-        schema = pa.schema([self._schema.field(column) for column in kept])
+        schema = pa.schema([_storable(self._schema.field(column)) for column in kept])
         located = (located for piece in pieces for located in piece.read())
         batches = ordered_map(lambda one: self._extension.append(*one).select(kept), located, threads)
         record = {"version": FORMAT_VERSION, "name": name, "scope": self._scope, "stamp": stamp}
@@ -151,6 +153,15 @@ class _Output:
         )
 
 
+def _storable(field: pa.Field) -> pa.Field:
+    """Parquet takes neither runs nor a dictionary of views, which is how polars sends categories."""
+    kind = field.type
+    is_refused = pa.types.is_run_end_encoded(kind) or (
+        pa.types.is_dictionary(kind) and kind.value_type == pa.string_view()
+    )
+    return field.with_type(key_type(kind)) if is_refused else field
+
+
 def _digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()
 
@@ -162,7 +173,11 @@ def _write_file(path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch]
     rows = 0
     with replacing(path) as handle, pq.ParquetWriter(handle, schema, use_dictionary=repeating) as writer:
         for batch in resized(batches):
-            writer.write_batch(batch)
+            columns = [
+                column if column.type == kind else decoded(column).cast(kind)
+                for column, kind in zip(batch.columns, schema.types, strict=True)
+            ]
+            writer.write_batch(pa.record_batch(columns, schema=schema))
             rows += batch.num_rows
         writer.add_key_value_metadata(
             {_RECORD_KEY: json.dumps({**record, "rows": rows, "columns": schema.names})}

@@ -69,8 +69,18 @@ def sort_order(keys: pa.RecordBatch) -> np.ndarray:
     """The rows in ascending order of all columns; NaN and then null come last."""
     if not keys.num_columns:
         return np.arange(keys.num_rows)
-    numbered = pa.table({str(index): storage(column) for index, column in enumerate(keys.columns)})
+    parts = (part for column in keys.columns for part in _sortable(storage(column)))
+    numbered = pa.table({str(index): part for index, part in enumerate(parts)})
     return np.asarray(pc.sort_indices(numbered, [(name, "ascending") for name in numbered.column_names]))
+
+
+def _sortable(array: pa.Array) -> list[pa.Array]:
+    if array.type != pa.month_day_nano_interval():
+        return [array]
+    intervals = array.to_pylist()  # Arrow will not order these, as DuckDB's INTERVAL arrives
+    return [
+        pa.array([interval and interval[part] for interval in intervals], pa.int64()) for part in range(3)
+    ]
 
 
 def common_keys(first: pa.Schema, second: pa.Schema) -> pa.Schema:

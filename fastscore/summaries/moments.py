@@ -145,8 +145,12 @@ def _merge_moments(major: np.ndarray, minor: np.ndarray, p: float, q: float, mer
         # Halved, because the whole difference can overflow.
         half_gap = (0.5 * minor[CENTRE] - 0.5 * major[CENTRE]) + 0.5 * (minor[OFFSET] - major[OFFSET])
         centre, offset = _two_sum(major[CENTRE], 2.0 * q * half_gap + major[OFFSET])
-        within = math.hypot(math.sqrt(p) * major[SPREAD], math.sqrt(q) * minor[SPREAD])
-        spread = math.hypot(within, 2.0 * math.sqrt(p * q) * half_gap)
+        variance = p * major[SPREAD] ** 2 + q * minor[SPREAD] ** 2 + 4.0 * p * q * half_gap**2
+        spread = math.sqrt(variance)
+        if q > 0.0 and not _ORDINARY_SQUARES[0] < variance < _ORDINARY_SQUARES[1]:
+            within = math.hypot(math.sqrt(p) * major[SPREAD], math.sqrt(q) * minor[SPREAD])
+            spread = math.hypot(within, 2.0 * math.sqrt(p * q) * half_gap)
+        spread = spread if q > 0.0 else major[SPREAD]
     else:
         centre = major[CENTRE] + minor[CENTRE]
         offset, spread = 0.0, abs(centre)

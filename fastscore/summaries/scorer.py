@@ -120,7 +120,7 @@ class Summarizer:
             row = int(invalid.argmax())
             fault = Fault("weights must be finite and at least 0", {"weight": weights[row]})
             raise faults.invalid(
-                fault, self._plan._place(batch, origin, row), {"weight": [str(self._weights)]}
+                fault, self._plan.place(batch, origin, row), {"weight": [str(self._weights)]}
             )
         status = status.copy()
         status[np.isnan(weights) & (status == SCORED)] = MISSING

@@ -42,7 +42,8 @@ def test_odd_file_names_and_links(tmp_path):
     write(root / "000000_0", ONE_ROW)
     write(root / "B.PARQUET", ONE_ROW)
     (root / "loop").symlink_to(root)
-    assert fs.evaluate(root, STANDARD, "y").table["n"].to_pylist() == [2]
+    (root / "same.parquet").symlink_to(root / "B.PARQUET")
+    assert fs.evaluate(root, STANDARD, "y").table["n"].to_pylist() == [3]
 
 
 @pytest.mark.parametrize(

@@ -143,6 +143,48 @@ def test_pandas_keeps_its_index_and_columns_that_arrow_cannot_hold():
         fs.evaluate(frame, forecast, "y", by="odd")
 
 
+def test_filtered_pandas_rows_keep_their_index_and_types():
+    frame = pd.DataFrame(
+        {"y": [5.0, 0.0, 0.0], "odd": [1, "a", None], "k": pd.array([1, None, 3], "Int8")}, index=[9, 8, 7]
+    )
+    result = fs.score(frame, fs.Normal(loc=0, scale=1), "y", scores="pit", where="y < 1")
+    pd.testing.assert_frame_equal(result, frame.iloc[1:].assign(pit=0.5))
+
+
+def test_pandas_periods_and_bins_are_grouped_by_their_text():
+    months = pd.PeriodIndex(["2020-01", None], freq="M")
+    frame = pd.DataFrame({"y": 0.0, "month": months, "bin": pd.cut([1, 3], [0, 2, 4])})
+    summary = fs.evaluate(frame, fs.Normal(loc=0, scale=1), "y", by=["month", "bin"])
+    assert summary.table.select(summary.by).to_pydict() == {
+        "month": ["2020-01", None],
+        "bin": ["(0, 2]", "(2, 4]"],
+    }
+
+
+def test_polars_keeps_columns_that_arrow_cannot_hold():
+    frame = pl.DataFrame(
+        {"y": pl.Series([0], dtype=pl.Int128), "thing": pl.Series([object()], dtype=pl.Object)}
+    )
+    result = fs.score(frame, fs.Normal(loc=0, scale=1), "y", scores="pit")
+    assert (result.dtypes, result["pit"].item()) == ([pl.Int128, pl.Object, pl.Float64], 0.5)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_output(kind, tmp_path):
+    table = TABLE.slice(0, 100)
+    written = ds.dataset(
+        fs.score(KINDS[kind][0](table, tmp_path), NORMAL, "y", output=tmp_path / "out")
+    ).to_table()
+    assert_scored(written, table)
+    assert written["model"].to_pylist() == table["model"].to_pylist()
+
+
+def test_a_dataset_shows_only_the_columns_that_it_declares(tmp_path):
+    dataset = ds.dataset(write(tmp_path / "a.parquet", TABLE.slice(0, 9)), pa.schema({"y": pa.float64()}))
+    result = fs.score(dataset, fs.Normal(loc=0, scale=1), "y", scores="pit", where="y > -9")
+    assert result.to_table().column_names == ["y", "pit"]
+
+
 @pytest.mark.parametrize("name", ['a "b"', "^.*$", "*", "a.b"])
 @pytest.mark.parametrize("kind", ["polars", "polars lazy", "duckdb", "parquet"])
 def test_a_column_name_is_never_a_pattern_or_a_query(kind, name, tmp_path):
@@ -164,6 +206,8 @@ def test_a_dataset_keeps_its_partitions_and_its_filter(tmp_path):
     ("data", "forecast", "error", "message"),
     [
         ({"y": [1.0]}, NORMAL, TypeError, "cannot read a dict"),
+        (pl.Series([1.0]), NORMAL, TypeError, "cannot read a Series"),
+        ("", NORMAL, ValueError, "a path is empty"),
         ([], NORMAL, ValueError, "list of files is empty"),
         (TABLE, "Normal", TypeError, "expected a forecast"),
         (TABLE.append_column("y", TABLE["y"]), NORMAL, ValueError, "2 columns named 'y'"),

@@ -40,6 +40,7 @@ def counts_by(*chunks):
         (pa.timestamp("us", "UTC"), MOMENT, MOMENT + datetime.timedelta(microseconds=1)),
         (pa.duration("s"), datetime.timedelta(0), datetime.timedelta(hours=6)),
         *((kind, Decimal("-0.10"), Decimal("0.30")) for kind in (pa.decimal32(5, 2), pa.decimal128(30, 2))),
+        (pa.month_day_nano_interval(), pa.MonthDayNano([0, 2, 0]), pa.MonthDayNano([0, 256, 0])),
         (pa.uuid(), uuid.UUID(int=1), uuid.UUID(int=2)),
     ],
     ids=str,
