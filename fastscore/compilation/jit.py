@@ -25,9 +25,9 @@ if hasattr(os, "register_at_fork"):
     )
 
 
-def reads(dtype: Any, ndim: int = 1) -> Any:
-    """The type of a contiguous input array. It takes Arrow's read-only views and writable arrays alike."""
-    return numba.types.Array(dtype, ndim, "C", readonly=True)
+def reads(dtype: Any, ndim: int = 1, layout: str = "C") -> Any:
+    """The type of an input array. It takes Arrow's read-only views and writable arrays alike."""
+    return numba.types.Array(dtype, ndim, layout, readonly=True)
 
 
 def writes(dtype: Any, ndim: int = 1) -> Any:

@@ -1,5 +1,7 @@
 """Formulas that follow from others. A family has each of them unless it defines its own."""
 
+from typing import Any
+
 from fastscore.compilation import inline
 from fastscore.compilation.lanes import Lanes, Mask, maximum, where
 from fastscore.families.formulas import Formulas, Rule, term
@@ -92,6 +94,11 @@ DERIVED = Formulas(
     log_sf_left="log_sf",
     pit_lower="cdf_left",
     pit_upper="cdf",
+    # The logs of the PIT's bounds, and of what lies above them.
+    log_pit_lower="log_cdf_left",
+    log_pit_upper="log_cdf",
+    log_above_pit_lower="log_sf_left",
+    log_above_pit_upper="log_sf",
     absolute_error=term(distance, level=0.5),
     interval_start=term("quantile", level="lower_level"),
     interval_end=term("quantile", level="upper_level"),
@@ -99,4 +106,18 @@ DERIVED = Formulas(
     rules=[
         Rule(has_mean, "squared_error needs a mean, which this forecast lacks", needed_by="squared_error")
     ],
+)
+
+# For a family with atoms whose tails are never tiny.
+LOGS_OF_CDF_LEFT: dict[str, Any] = {
+    "log_cdf_left": term(log_cdf, cdf="cdf_left"),
+    "log_sf_left": term(log_sf, cdf="cdf_left"),
+}
+
+# For a family whose PIT interval is wider than the jump of its CDF.
+COARSE_PIT = Formulas(
+    log_pit_lower=term(log_cdf, cdf="pit_lower"),
+    log_pit_upper=term(log_cdf, cdf="pit_upper"),
+    log_above_pit_lower=term(log_sf, cdf="pit_lower"),
+    log_above_pit_upper=term(log_sf, cdf="pit_upper"),
 )

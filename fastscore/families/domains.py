@@ -8,6 +8,7 @@ import numpy as np
 
 LARGEST = sys.float_info.max
 SMALLEST = math.ulp(0.0)
+TEXT_CODES = 2.0**1023
 
 
 class Domain(NamedTuple):
@@ -17,6 +18,7 @@ class Domain(NamedTuple):
     high: float
     wording: str
     whole: bool = False
+    labels: bool = False  # text is allowed too, and reaches formulas as codes from TEXT_CODES up
 
     def excludes(self, values: Any) -> Any:
         """Which values are invalid. NaN is missing, not invalid."""
@@ -24,6 +26,7 @@ class Domain(NamedTuple):
 
 
 ANY_NUMBER = Domain(-math.inf, math.inf, "a number")
+LABEL = Domain(-math.inf, math.inf, "a label", labels=True)
 FINITE = Domain(-LARGEST, LARGEST, "finite")
 NON_NEGATIVE = Domain(0.0, LARGEST, "finite and at least 0")
 POSITIVE = Domain(SMALLEST, LARGEST, "finite and above 0")

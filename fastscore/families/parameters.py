@@ -1,5 +1,6 @@
 """How a family declares its parameters, and how a value names a column."""
 
+import functools
 import inspect
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -40,12 +41,17 @@ class Parameter:
     padding: float = 0.0  # fills the lists that are shorter than their neighbours
     skips_missing: bool = False  # NaN items reach the formulas; only a row of nothing else is missing
     hoisted: bool = False  # when all rows share it, compile a kernel that works out its terms once
-    labels: bool = False  # its values may be text
+    stretches: bool = True  # a list of one item is repeated to the length of the family's other lists
     words: tuple[str, ...] = ()  # strings that choose a setting, and name no column
     name: str = ""
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.__dict__["name"] = name
+
+    @property
+    def labels(self) -> bool:
+        """Whether the words in a list are values, not columns."""
+        return self.domain.labels
 
     def holds_values(self, value: Any) -> bool:
         if value is None:
@@ -70,6 +76,12 @@ class Setting:
 
 def parameter(domain: Domain, *, default: Any = REQUIRED, **traits: Any) -> Any:
     return Parameter(domain, default, **traits)
+
+
+@functools.cache
+def point(domain: Domain) -> Parameter:
+    """The declaration of an argument that is no parameter of the forecast, such as the outcome."""
+    return Parameter(domain)
 
 
 def setting(*, default: Any = REQUIRED) -> Any:

@@ -35,7 +35,9 @@ def _exchange(items: Items, companion: Items, low: int, high: int) -> None:
 
 @inline
 def _exchange_pairs(items: Items, companion: Items, low: int, high: int) -> None:
-    swap = item(items, high) < item(items, low)
+    # Ties go by the companion, so that the order never depends on the network's size.
+    tied = (item(items, high) == item(items, low)) & (item(companion, high) < item(companion, low))
+    swap = (item(items, high) < item(items, low)) | tied
     for both in (items, companion):
         a, b = item(both, low), item(both, high)
         put(both, low, where(swap, b, a))

@@ -1,6 +1,5 @@
 """Run one formula on arrays: broadcast them, share the rows among threads, and return the caller's kind."""
 
-import functools
 import math
 from typing import Any
 
@@ -9,17 +8,19 @@ import pyarrow as pa
 
 from fastscore.compilation import ordered_map, thread_count
 from fastscore.compilation.lanes import WIDTH
-from fastscore.families.domains import ANY_NUMBER, PROBABILITY, Domain
+from fastscore.families.domains import ANY_NUMBER, PROBABILITY
 from fastscore.families.forecast import Forecast
 from fastscore.families.formulas import Formula
-from fastscore.families.parameters import Column, Parameter
+from fastscore.families.parameters import point
 from fastscore.scoring import faults, feeds
 from fastscore.scoring.arrow import ARROW_ARRAYS, from_float64
+from fastscore.scoring.binding import bind_array
 from fastscore.scoring.containers import apply_to_containers, holds_containers
 from fastscore.scoring.containers.chunk import Chunk
 from fastscore.scoring.draws import stream
 from fastscore.scoring.job import Arguments, Draws, Job
 from fastscore.scoring.keys import hash_keys
+from fastscore.scoring.mixed import MixedJob, job_for
 from fastscore.scoring.program import Unavailable
 from fastscore.scoring.scores import formula_of
 
@@ -27,19 +28,7 @@ from fastscore.scoring.scores import formula_of
 BLOCK = 1 << 18
 
 
-@functools.cache
-def point(domain: Domain) -> Parameter:
-    """The declaration of an argument that is no parameter of the forecast."""
-    return Parameter(domain)
-
-
-def _bind(name: str, parameter: Parameter, value: Any) -> Any:
-    if isinstance(value, str | Column | list | tuple) and (columns := parameter.columns(value)):
-        raise ValueError(f"{name} names the column {columns[0]!r}: pass arrays here, or a table to fs.score")
-    return feeds.lists(value, name) if parameter.vector else feeds.numbers(value, name)
-
-
-def _common_shape(job: Job) -> feeds.Shape:
+def _common_shape(job: Job | MixedJob) -> feeds.Shape:
     shapes = {feed.shape for feed in job.feeds.values()} - {()}
     if len(shapes) < 2:
         return shapes.pop() if shapes else ()
@@ -84,12 +73,14 @@ def apply(
         return apply_to_containers(formula, extra, forecast, key, member_dim, **options)
     strict, random = faults.raises_on_invalid(on_invalid), random or formula == "pit"
     try:
-        job = Job(forecast, (formula,), extra, _bind, random)
+        job = job_for(forecast, (formula,), extra, bind_array, random)
     except Unavailable:
         name = formula if isinstance(formula, str) else getattr(formula, "formula", formula)
         outcome = {"y": (point(ANY_NUMBER), 0.0)}
         raise faults.lacking(
-            forecast, str(name), lambda score: Job(forecast, (formula_of(score),), outcome, _bind, True)
+            forecast,
+            str(name),
+            lambda score: job_for(forecast, (formula_of(score),), outcome, bind_array, True),
         ) from None
     shape = _common_shape(job)
     rows = math.prod(shape)
@@ -98,6 +89,7 @@ def apply(
     if chunk and counters is None and seed is not None:
         counters = chunk.positions(shape)
     seeded = stream(seed) if random else 0
+    threads = thread_count(threads)
     step = WIDTH * max(1, BLOCK // (WIDTH * job.row_cost))
 
     def run(start: int) -> int:
@@ -111,7 +103,6 @@ def apply(
             raise faults.invalid(job.fault(shape, start + row, status[start + row]), place)
         return unscored
 
-    threads = thread_count(threads)
     unscored = run(0) if 0 < rows <= step else sum(ordered_map(run, range(0, rows, step), threads))
     first = next(iter(extra.values()))[1]
     if isinstance(first, ARROW_ARRAYS) and len(shape) == 1:
@@ -133,5 +124,6 @@ def apply_score(
 
 def apply_method(formula: str, x: Any, forecast: Forecast, **options: Any) -> Any:
     """A function of the distribution at any point x; for "quantile", x is the level."""
-    extra = {"level": (point(PROBABILITY), x)} if formula == "quantile" else {"y": (point(ANY_NUMBER), x)}
+    anywhere = forecast.outcomes if forecast.outcomes.labels else ANY_NUMBER
+    extra = {"level": (point(PROBABILITY), x)} if formula == "quantile" else {"y": (point(anywhere), x)}
     return apply(formula, extra, forecast, **options)

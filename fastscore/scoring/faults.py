@@ -1,5 +1,6 @@
 """Report invalid rows, and scores that a family lacks."""
 
+import reprlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -12,6 +13,9 @@ from fastscore.scoring.job import Fault
 from fastscore.scoring.loop import FIRST_CHECK
 from fastscore.scoring.program import Unavailable
 from fastscore.scoring.scores import NUMBERED, PLAIN
+
+_SHORT = reprlib.Repr()
+_SHORT.maxlist, _SHORT.maxstring = 30, 100
 
 
 def raises_on_invalid(on_invalid: str) -> bool:
@@ -31,7 +35,7 @@ def invalid(fault: Fault, place: str, columns: Mapping[str, Sequence[str]] = {})
     def quoted(name: str, value: Any) -> str:
         names = columns.get(name, ())
         source = f" (column{'s' * (len(names) > 1)} {', '.join(map(repr, names))})" if names else ""
-        shown = np.array2string(value, threshold=8, separator=", ") if np.ndim(value) else value
+        shown = _SHORT.repr(value.tolist() if isinstance(value, np.ndarray | np.generic) else value)
         return f"{'it' if name == 'y' else name}{source} is {shown}"
 
     values = " and ".join(quoted(name, value) for name, value in fault.values.items())

@@ -1,6 +1,7 @@
 """Feeds hand a kernel one block of an argument at a time, so that conversions never copy a whole input."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, Protocol
 
@@ -22,28 +23,56 @@ class Feed(Protocol):
     def block(self, shape: Shape, start: int, stop: int) -> Any:
         """Rows `start` to `stop`, in C order, after broadcasting to `shape`."""
 
+    def shown(self, shape: Shape, row: int) -> Any:
+        """One row's value, for a message."""
+
 
 class Numbers:
     """One number a row. A block of a single number stands for all its rows."""
 
     def __init__(self, array: Any) -> None:
         self.array = array
-        self.shape = array.shape if isinstance(array, np.ndarray) else (len(array),)
+        self.shape = array.shape if type(array) is np.ndarray else (len(array),)
 
     def block(self, shape: Shape, start: int, stop: int) -> NDArray[np.float64]:
         array = self.array
-        if not isinstance(array, np.ndarray):
+        if type(array) is not np.ndarray:
             if self.shape == shape:
                 return to_float64(array[start:stop])
             self.array = array = to_float64(array)
+        if self.shape == shape and array.ndim == 1:
+            return np.ascontiguousarray(array[start:stop], np.float64)
         if array.size == 1:
             return np.asarray(array, np.float64).reshape(1)
-        if self.shape == shape and (array.ndim == 1 or array.flags.c_contiguous):
+        if self.shape == shape and array.flags.c_contiguous:
             return np.ascontiguousarray(array.reshape(-1)[start:stop], np.float64)
         flags: Any = ["external_loop", "buffered", "ranged"]
         pieces: Any = np.nditer(np.broadcast_to(array, shape), flags, order="C", buffersize=stop - start)
         pieces.iterrange = (start, stop)
         return np.concatenate([np.array(piece, np.float64) for piece in pieces])
+
+    def shown(self, shape: Shape, row: int) -> Any:
+        return self.block(shape, row, row + 1)[0]
+
+
+class ListFeed(ABC):
+    """A list of numbers in each row."""
+
+    shape: Shape
+    dtype: Any = np.float64
+    is_single = False  # each list has one item
+
+    @property
+    @abstractmethod
+    def length(self) -> int:
+        """A typical list's length, as a guide to the size of blocks."""
+
+    @abstractmethod
+    def block(self, shape: Shape, start: int, stop: int) -> Lists: ...
+
+    def shown(self, shape: Shape, row: int) -> Any:
+        items, starts, lengths, step = self.block(shape, row, row + 1)
+        return items[starts[0] + step * np.arange(lengths[0])]
 
 
 def _strided(matrix: NDArray[Any], dtype: Any) -> Lists:
@@ -56,14 +85,18 @@ def _strided(matrix: NDArray[Any], dtype: Any) -> Lists:
     return items, np.arange(rows) * row_step, np.full(rows, length), step
 
 
-class Matrix:
+class Matrix(ListFeed):
     """A list a row, along the last axis of a NumPy array."""
 
     def __init__(self, array: NDArray[Any]) -> None:
         self.array = array
-        self.shape, self.length = array.shape[:-1], array.shape[-1]
+        self.shape = array.shape[:-1]
         self.dtype = np.float32 if array.dtype == np.float32 else np.float64
-        self.is_single = self.length == 1  # it broadcasts along the forecast's other lists
+        self.is_single = self.length == 1
+
+    @property
+    def length(self) -> int:
+        return self.array.shape[-1]
 
     def block(self, shape: Shape, start: int, stop: int) -> Lists:
         array = self.array.astype(self.dtype, copy=False) if not self.shape else self.array
@@ -75,7 +108,7 @@ class Matrix:
         return _strided(rows, self.dtype)
 
 
-class ArrowLists:
+class ArrowLists(ListFeed):
     """A list a row, from any of Arrow's list types."""
 
     def __init__(self, array: Any) -> None:
@@ -85,7 +118,6 @@ class ArrowLists:
 
     @property
     def length(self) -> int:
-        """A typical length, from the first and last rows, as a guide to the size of blocks."""
         ends = (self.array[:64], self.array[-64:]) if len(self.array) else ()
         return max((int(list_parts(end)[2].max()) for end in ends), default=1)
 
@@ -95,27 +127,28 @@ class ArrowLists:
         if not whole:
             rows = np.arange(start, stop) % len(self.array)
             starts, lengths = starts[rows], lengths[rows]
-        values = items.to_numpy(zero_copy_only=False) if self.dtype == np.float32 else to_float64(items)
-        return values, starts, lengths, 1
+        return self._numbers(items), starts, lengths, 1
+
+    def _numbers(self, items: pa.Array) -> NDArray[Any]:
+        return items.to_numpy(zero_copy_only=False) if self.dtype == np.float32 else to_float64(items)
 
 
-class Columns:
+class Columns(ListFeed):
     """A list a row, with one column for each item."""
 
-    dtype = np.float64
-
     def __init__(self, columns: Sequence[Numbers]) -> None:
-        self.columns, self.length = columns, len(columns)
+        self.columns = columns
         self.shape = np.broadcast_shapes(*(column.shape for column in columns))
+
+    @property
+    def length(self) -> int:
+        return len(self.columns)
 
     def block(self, shape: Shape, start: int, stop: int) -> Lists:
         stacked = np.empty((self.length, stop - start))
         for target, column in zip(stacked, self.columns, strict=True):
             target[:] = column.block(shape, start, stop)
         return _strided(stacked.T, self.dtype)
-
-
-ListFeed = Matrix | ArrowLists | Columns
 
 
 def as_array(value: Any) -> Any:
@@ -138,8 +171,6 @@ def as_array(value: Any) -> Any:
 
 
 def numbers(value: Any, role: str) -> Numbers:
-    if type(value) is np.ndarray and value.dtype.kind == "f":
-        return Numbers(value)
     array = as_array(value)
     if not isinstance(array, np.ndarray) and not is_numeric(array.type):
         raise ValueError(f"{role} must hold one number a row, not {array.type}")

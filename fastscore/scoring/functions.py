@@ -9,8 +9,8 @@ from typing import Any, Unpack
 from fastscore.families.domains import ANY_NUMBER, SMALLEST, Domain
 from fastscore.families.forecast import Forecast
 from fastscore.families.options import Options
-from fastscore.families.parameters import Values
-from fastscore.scoring.arrays import apply_score, point
+from fastscore.families.parameters import Values, point
+from fastscore.scoring.arrays import apply_score
 
 _INNER = point(Domain(SMALLEST, math.nextafter(1, 0), "above 0 and below 1"))
 

@@ -13,18 +13,17 @@ from fastscore.compilation.lanes import WIDTH
 from fastscore.families.forecast import Forecast
 from fastscore.families.formulas import Formula, Rule
 from fastscore.families.parameters import Parameter
-from fastscore.scoring.feeds import Feed, ListFeed, Lists, Numbers, Shape
+from fastscore.scoring.feeds import Feed, Lists, Shape
 from fastscore.scoring.loop import FIRST_CHECK
-from fastscore.scoring.program import Slot, program
+from fastscore.scoring.program import COLUMN, NUMBER, program
 
 MAX_ITEMS = 1_000_000  # in one row's list; a kernel works on a copy of WIDTH such lists
 
-_COLUMN = reads(float64)
 _LISTS = {
     dtype: tuple_type([reads(kind), reads(int64), reads(int64), int64, writes(float64)])
     for dtype, kind in ((np.float32, float32), (np.float64, float64))
 }
-_DRAW_SLOTS = (Slot("counter", None, reads(int64)), Slot("stream", None, int64))
+_DRAW_SLOTS = (("counter", None, reads(int64)), ("stream", None, int64))
 
 # Given an argument's name, declaration and value, a binder makes its feed.
 Binder = Callable[[str, Parameter, Any], Any]
@@ -53,59 +52,88 @@ class Job:
     ) -> None:
         formulas, arguments = forecast.model()
         self._family = type(forecast).__name__
-        self._inputs: list[Any] = []
-        self._lists: list[int] = []
         self.feeds: dict[str, Feed] = {}
-        slots: list[Slot] = []
+        self._inputs: list[Any] = []
+        self._fed: list[int] = []  # which of the inputs are feeds
+        self._lists: dict[int, bool] = {}  # which are lists, and whether each stretches along the others
         deferred: dict[str, Callable[[], Any]] = {}
-        for name, (parameter, value) in (arguments | extra).items():  # type: ignore[operator]
-            if parameter is None and callable(value):
-                deferred[name] = value
-                continue
+        # Plain tuples, which are quicker to make than a `Slot`: small calls feel every microsecond.
+        slots: list[tuple[str, Parameter | None, Any]] = []
+        for name, (parameter, value) in {**arguments, **extra}.items():
             if parameter is None:
+                if callable(value):
+                    deferred[name] = value
+                    continue
                 kind = _kind(value)
             else:
                 value = self.feeds[name] = bind(name, parameter, value)
-                if parameter.vector:
-                    kind = _LISTS[value.dtype]
-                    self._lists.append(len(slots))
-                elif parameter.hoisted and not value.shape:
-                    kind, value = float64, float(value.array)
+                if parameter.hoisted and not value.shape:
+                    kind, value = NUMBER, float(value.array)
                 else:
-                    kind = _COLUMN
-            slots.append(Slot(name, parameter, kind))
+                    self._fed.append(len(slots))
+                    kind = _LISTS[value.dtype] if parameter.vector else COLUMN
+                    if parameter.vector:
+                        self._lists[len(slots)] = parameter.stretches and value.is_single
+            slots.append((name, parameter, kind))
             self._inputs.append(value)
         last = _DRAW_SLOTS if draws else ()
         if deferred:
-            stand_ins = [Slot(name, None, float64) for name in deferred]
+            stand_ins = [(name, None, float64) for name in deferred]
             used = program(formulas, (*slots, *stand_ins, *last), results).used
             for name in filter(used.__contains__, deferred):
                 self._inputs.append(deferred[name]())
-                slots.append(Slot(name, None, _kind(self._inputs[-1])))
+                slots.append((name, None, _kind(self._inputs[-1])))
         self.program = program(formulas, (*slots, *last), results)
 
     @property
     def row_cost(self) -> int:
         """Roughly how many numbers a row reads."""
-        return max([1, *(self._inputs[number].length for number in self._lists)])
+        return max(1, *(self._inputs[number].length for number in self._lists)) if self._lists else 1
 
     def run(
         self, shape: Shape, start: int, outputs: Sequence[Any], status: NDArray[np.uint8], draws: Draws | None
     ) -> int:
         """Fill the outputs and `status` for the rows from `start` on, and count the rows not scored."""
-        stop = start + len(status)
-        blocks = [
-            value.block(shape, start, stop) if isinstance(value, _FEEDS) else value for value in self._inputs
-        ]
+        return self._call(self._blocks(shape, start, start + len(status)), outputs, status, draws)
+
+    def run_rows(
+        self,
+        shape: Shape,
+        start: int,
+        stop: int,
+        rows: NDArray[np.int64],
+        outputs: Sequence[Any],
+        status: NDArray[np.uint8],
+        draws: Draws | None,
+    ) -> int:
+        """Like `run`, for some `rows` of a block."""
+        blocks = self._blocks(shape, start, stop)
+        for number in self._fed:
+            if number in self._lists:
+                items, starts, lengths, step = blocks[number]
+                blocks[number] = items, starts[rows], lengths[rows], step
+            elif len(blocks[number]) > 1:
+                blocks[number] = blocks[number].take(rows, mode="clip")
+        if draws:
+            counters = draws.counters
+            draws = Draws(counters[0] + rows if len(counters) == 1 else counters[rows], draws.stream)
+        return self._call(blocks, outputs, status, draws)
+
+    def _blocks(self, shape: Shape, start: int, stop: int) -> list[Any]:
+        blocks = self._inputs.copy()
+        for number in self._fed:
+            blocks[number] = blocks[number].block(shape, start, stop)
+        return blocks
+
+    def _call(self, blocks: list[Any], outputs: Sequence[Any], status: Any, draws: Draws | None) -> int:
         if self._lists:
             self._complete_lists(blocks)
-        inputs = (*blocks, *(draws or ()), *self.program.constants)
-        return self.program.kernel(inputs, tuple(outputs), status)
+        return self.program.kernel((*blocks, *(draws or ()), *self.program.constants), tuple(outputs), status)
 
     def _complete_lists(self, blocks: list[Any]) -> None:
         """Pad the rows to whole vectors, stretch single numbers along the lists, and add room for a copy."""
-        stretched = [n for n in self._lists if getattr(self._inputs[n], "is_single", False)]
-        leader: Lists = blocks[next((n for n in self._lists if n not in stretched), self._lists[0])]
+        stretched = [number for number, stretches in self._lists.items() if stretches]
+        leader: Lists = blocks[next((n for n in self._lists if n not in stretched), min(self._lists))]
         size = max(int(blocks[number][2].max()) for number in self._lists)
         if size > MAX_ITEMS:
             raise ValueError(
@@ -124,24 +152,14 @@ class Job:
         """Explain the status `code` of an invalid row."""
         check = self.program.checks[code - FIRST_CHECK]
         if isinstance(check, Rule):
-            shown = {name: self._value(name, shape, row) for name in check.shows if name in self.feeds}
+            shown = {name: self.feeds[name].shown(shape, row) for name in check.shows if name in self.feeds}
             return Fault(f"{self._family}: {check.message}", shown)
         assert check.parameter
-        domain, value = check.parameter.domain, self._value(check.name, shape, row)
+        domain, value = check.parameter.domain, self.feeds[check.name].shown(shape, row)
         if check.parameter.vector:
             value = value[domain.excludes(value)][0]
         role = "the outcome" if check.name == "y" else check.name
         return Fault(f"{self._family}: {role} must be {domain.wording}", {check.name: value})
-
-    def _value(self, name: str, shape: Shape, row: int) -> Any:
-        block = self.feeds[name].block(shape, row, row + 1)
-        if isinstance(block, np.ndarray):
-            return block[0]
-        items, starts, lengths, step = block
-        return items[starts[0] + step * np.arange(lengths[0])]
-
-
-_FEEDS = (Numbers, *ListFeed.__args__)
 
 
 def _kind(value: Any) -> Any:

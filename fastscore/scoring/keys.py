@@ -23,16 +23,22 @@ _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 
 
-@kernel(reads(uint8), reads(int64), writes(uint64))
-def _hash_text(text: Any, offsets: Any, words: Any) -> None:
+@kernel(reads(uint8), reads(uint64, layout="A"), reads(int64), writes(uint64))
+def _hash_text(text: Any, windows: Any, offsets: Any, words: Any) -> None:
+    """Mix each text's length, and then its bytes eight at a time. `windows` are the 8 bytes from each one."""
     for row in range(len(words)):
-        start, stop = offsets[row], offsets[row + 1]
-        state = mix(np.uint64(stop - start) + _GOLDEN)
-        for first in range(start, stop, 8):
-            word = np.uint64(0)
-            for position in range(first, min(first + 8, stop)):
-                word = (word << np.uint64(8)) | np.uint64(text[position])
+        first, stop = offsets[row], offsets[row + 1]
+        state = np.uint64(stop - first + 1) * _GOLDEN
+        while first < stop:
+            size = min(8, stop - first)
+            if first < len(windows):
+                word = windows[first] & (~np.uint64(0) >> np.uint64(64 - 8 * size))
+            else:
+                word = np.uint64(0)
+                for position in range(size):
+                    word |= np.uint64(text[first + position]) << np.uint64(8 * position)
             state = mix(state ^ word)
+            first += 8
         words[row] = state
 
 
@@ -46,7 +52,9 @@ def _text_words(array: pa.Array) -> Words:
     array = array.cast(pa.large_binary())
     _, offsets, text = array.buffers()
     words = np.empty(len(array), np.uint64)
-    _hash_text(np.frombuffer(text or b"", np.uint8), np.frombuffer(offsets, np.int64)[array.offset :], words)
+    text = np.frombuffer(text or b"", np.uint8)
+    windows = np.ndarray((max(0, len(text) - 7),), "<u8", text, strides=(1,))
+    _hash_text(text, windows, np.frombuffer(offsets, np.int64)[array.offset :], words)
     return words
 
 

@@ -13,14 +13,15 @@ from numpy.typing import NDArray
 from fastscore.errors import unknown
 from fastscore.families.forecast import Forecast
 from fastscore.families.formulas import Formula
-from fastscore.families.parameters import Parameter, column_name
+from fastscore.families.parameters import Parameter, column_name, point
 from fastscore.scoring import faults, feeds
-from fastscore.scoring.arrays import point
 from fastscore.scoring.arrow import decoded, is_numeric, to_float64
+from fastscore.scoring.binding import bind_column
 from fastscore.scoring.draws import stream
 from fastscore.scoring.job import Arguments, Draws, Fault, Job
 from fastscore.scoring.keys import hash_keys
 from fastscore.scoring.loop import MISSING, SCORED
+from fastscore.scoring.mixed import MixedJob, job_for
 from fastscore.scoring.program import Unavailable
 from fastscore.scoring.scores import formula_of
 
@@ -113,15 +114,19 @@ class Plan:
         key = self.key if "pit" in self.definitions and self.seed is not None else ()
         return tuple(dict.fromkeys((*self.forecast.columns(), self.observed, *key)))
 
-    def _job(self, results: Iterable[Formula], batch: Any, place: str = "", extra: Arguments = {}) -> Job:
+    def _job(
+        self, results: Iterable[Formula], batch: Any, place: str = "", extra: Arguments | None = None
+    ) -> Job | MixedJob:
         extra = extra or {"y": (point(self.forecast.outcomes), self.observed)}
         results = tuple(results)
-        return Job(self.forecast, results, extra, functools.partial(_bind, batch, place), "pit" in results)
+        return job_for(
+            self.forecast, results, extra, functools.partial(bind_column, batch, place), "pit" in results
+        )
 
     def _check_forecast(self) -> None:
         """Refuse what is wrong whatever the data: a score that the family lacks, or an invalid constant."""
 
-        def attempt(score: str) -> Job:
+        def attempt(score: str) -> object:
             return self._job([formula_of(score)], None)
 
         for score in self.definitions.values():
@@ -169,7 +174,7 @@ class Plan:
         return f"row {number}" + (f" of {origin.file}" if origin.file else "")
 
     def run(
-        self, results: Sequence[Formula], batch: Any, origin: Origin, extra: Arguments = {}
+        self, results: Sequence[Formula], batch: Any, origin: Origin, extra: Arguments | None = None
     ) -> tuple[list[Floats], NDArray[np.uint8], int]:
         """Any formulas, the rows' status and the number unscored. `extra` arguments replace the outcome."""
         job = self._job(results, batch, origin.file or "", extra)
@@ -248,30 +253,3 @@ def _with_arrays(columns: Mapping[str, Any], parameter: Parameter, value: Any) -
         parts = [_with_arrays(columns, parameter, part) for part in value]
         return np.stack(np.broadcast_arrays(*parts), axis=-1)
     return value
-
-
-def _bind(batch: Any, place: str, name: str, parameter: Parameter, value: Any) -> Any:
-    """The feed of an argument. Without a batch, columns stand empty."""
-    column = column_name(value)
-    if column is not None:
-        if batch is None:
-            return feeds.Matrix(np.empty((0, 2))) if parameter.vector else feeds.Numbers(np.empty(0))
-        role = f"column {column!r}" + (f" of {place}" if place else "")
-        array = batch[column]
-        if parameter.vector and is_numeric(array.type) and not pa.types.is_null(array.type):
-            raise ValueError(
-                f"{name} needs a list in each row, but {role} holds single numbers; "
-                "fs.score and fs.evaluate gather such a long table when given key="
-            )
-        if parameter.vector and pa.types.is_null(array.type):
-            return feeds.Matrix(np.empty((len(array), 0)))
-        return feeds.lists(array, role) if parameter.vector else feeds.numbers(array, role)
-    if parameter.columns(value):
-        single = point(parameter.domain)
-        return feeds.Columns([_bind(batch, place, name, single, part) for part in value])
-    feed = feeds.lists(value, name) if parameter.vector else feeds.numbers(value, name)
-    if feed.shape:
-        raise ValueError(
-            f"with a table, {name} cannot be an array of rows: add it as a column, and name that"
-        )
-    return feed

@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from fastscore.compilation import Kernel, boolean, float64, uint8, writes
+from fastscore.compilation import Kernel, boolean, float64, reads, uint8, writes
 from fastscore.compilation.cache import source_digest
 from fastscore.compilation.graph import Graph, tuple_type
 from fastscore.compilation.lanes import LANES
@@ -16,6 +16,11 @@ from fastscore.families.tail_likelihood import TAIL_LIKELIHOOD
 from fastscore.scoring import draws, loop
 
 _FALLBACK = DERIVED.extended(draws.pit, rules=TAIL_LIKELIHOOD.rules, **TAIL_LIKELIHOOD.named)
+
+
+# The usual kinds of input have names, which hash faster than numba's types do.
+COLUMN, NUMBER = "column", "number"
+_KINDS = {COLUMN: reads(float64), NUMBER: float64}
 
 
 class Slot(NamedTuple):
@@ -132,13 +137,14 @@ _kernels: dict[str, Kernel] = {}
 
 
 @functools.lru_cache(maxsize=1024)
-def program(formulas: Formulas, slots: tuple[Slot, ...], results: tuple[Formula, ...]) -> Program:
-    """The program that computes `results`. Nothing is compiled until its kernel is called."""
+def program(formulas: Formulas, inputs: tuple[tuple[Any, ...], ...], results: tuple[Formula, ...]) -> Program:
+    """The program that computes `results` from the fields of slots. Nothing is compiled until its kernel is called."""
+    slots = tuple(Slot(name, parameter, _KINDS.get(kind, kind)) for name, parameter, kind in inputs)
     builder = _Builder(slots)
     nodes = [builder.value(result, formulas, {}) for result in results]
     sound, status = builder.verdict()
-    inputs = tuple_type([slot.kind for slot in slots] + [float64] * len(builder.constants))
-    signature = (inputs, tuple_type([writes(float64)] * len(results)), writes(uint8))
+    given = tuple_type([slot.kind for slot in slots] + [float64] * len(builder.constants))
+    signature = (given, tuple_type([writes(float64)] * len(results)), writes(uint8))
     variant = f"{builder.graph.describe()}{nodes}{sound, status}{signature}"
     fused = builder.graph.fuse([(LANES, nodes), (boolean, [sound]), (LANES, [status])])
     # Only within the package does a function's name pin down its code.

@@ -23,13 +23,12 @@ def values(value, dtype, rows):
 def forecast_of(case, rows=None, dtype=None):
     """The forecast of a case, with plain parameters or with each repeated in `rows` rows."""
     dtype = dtype or case.get("dtype", "float64")
-    return fs.FAMILIES[case["family"]](
-        **{
-            name: forecast_of(value, rows, dtype)
-            if name == "base"
-            else value
-            if name in SETTINGS
-            else values(value, dtype, rows)
-            for name, value in case["params"].items()
-        }
-    )
+
+    def parameter(name, value):
+        if name == "base":
+            return forecast_of(value, rows, dtype)
+        if name == "forecasts":
+            return {label: forecast_of(nested, rows, dtype) for label, nested in enumerate(value)}
+        return value if name in SETTINGS else values(value, dtype, rows)
+
+    return fs.FAMILIES[case["family"]](**{name: parameter(name, value) for name, value in case["params"].items()})

@@ -1,0 +1,75 @@
+import dataclasses
+import functools
+from typing import ClassVar
+
+import numpy as np
+
+from fastscore.families.domains import ANY_NUMBER, FINITE, NON_NEGATIVE
+from fastscore.families.forecast import Forecast, Model
+from fastscore.families.parameters import Parameter, Values, parameter, setting
+from fastscore.families.prepared import prepared, shared_sample
+from fastscore.families.tabulated.ensemble_rows import EQUAL_WEIGHTS
+from fastscore.families.tabulated.ensemble_shared import SHARED, Sample, prepare
+from fastscore.families.tabulated.ensemble_weighted import WEIGHTED
+from fastscore.special.elementary import INF
+
+# Up to this size, sorting a shared ensemble anew in each row costs no more than searching it.
+_SMALL = 16
+
+
+class Ensemble(Forecast):
+    """The empirical distribution of `members`, or of loc + scale members, with optional relative `weights`.
+
+    With m members in order, CRPS = (2/m) sum (x_i - y)(1{x_i > y} - (i - 1/2)/m) (Laio and Tamea 2007).
+    The fair CRPS (Ferro 2014) has (i - 1)/(m - 1) in place of the last fraction. A missing member makes
+    the row missing, unless `skip_missing`. In a long table, `member_id` names the column of members' labels.
+    """
+
+    members: Values = parameter(ANY_NUMBER, vector=True, padding=INF, stretches=False)
+    weights: Values = parameter(NON_NEGATIVE, vector=True, default=None)
+    skip_missing: bool = setting(default=False)
+    loc: Values = parameter(FINITE, default=0.0)
+    scale: Values = parameter(NON_NEGATIVE, default=1.0)
+    member_id: str | None = setting(default=None)
+
+    default_scores = ("crps", "pit")
+    advice: ClassVar = dict.fromkeys(
+        ("log_score", "logpdf", "pdf"), "An ensemble has no density: use crps, or smooth it with fs.KDE"
+    )
+
+    def check(self) -> None:
+        if not isinstance(self.skip_missing, bool | np.bool_):
+            raise ValueError(f"skip_missing must be True or False, not {self.skip_missing!r}")
+
+    def model(self) -> Model:
+        arguments = self.arguments()
+        if self._shared is not None:
+            return Model(
+                SHARED, {"sample": (None, self._shared), "loc": arguments["loc"], "scale": arguments["scale"]}
+            )
+        if self.skip_missing:
+            for name in {"members", "weights"} & arguments.keys():
+                arguments[name] = _skipping(self.parameters[name]), self.given[name]
+        return Model(EQUAL_WEIGHTS if self.weights is None else WEIGHTED, arguments)
+
+    @functools.cached_property
+    def _shared(self) -> Sample | None:
+        """The tables of a large, ordinary ensemble that all rows share. Any other is judged row by row."""
+        members = shared_sample(self.members)
+        if members is None or len(members) <= _SMALL:
+            return None
+        weights = np.ones(len(members)) if self.weights is None else shared_sample(self.weights)
+        if weights is None or weights.shape != members.shape:
+            return None
+        if self.skip_missing:
+            present = ~np.isnan(members) & ~np.isnan(weights)
+            members, weights = members[present], weights[present]
+        ordinary = (np.abs(members) < 1e300).all() and ((weights >= 0) & (weights < INF)).all()
+        return (
+            prepared(self, prepare, members, weights) if ordinary and np.count_nonzero(weights) > 1 else None
+        )
+
+
+@functools.cache
+def _skipping(declared: Parameter) -> Parameter:
+    return dataclasses.replace(declared, skips_missing=True)

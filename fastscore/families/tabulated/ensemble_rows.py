@@ -1,0 +1,111 @@
+"""An ensemble with members of its own in each row. Member e stands for the value loc + scale e."""
+
+from fastscore.compilation import inline, outline
+from fastscore.compilation.lanes import Lanes, any_lane, fma, maximum, minimum, splat, where
+from fastscore.families.items import Items, item, put
+from fastscore.families.sorting import sort
+from fastscore.families.tabulated.ranks import LEVEL_SLACK, RANKED, Ranks
+from fastscore.special.elementary import INF
+
+
+@outline
+def _tidy(members: Items, scale: Lanes) -> Lanes:
+    """Turn missing members into padding, and count the rest. Scale 0 makes even an infinite member loc."""
+    count = splat(0.0)
+    for position in range(members.size):
+        member = item(members, position)
+        present = (members.length > position) & (member == member)
+        put(members, position, where(present, where(scale == 0.0, 0.0, member), INF))
+        count += where(present, 1.0, 0.0)
+    return count
+
+
+@inline
+def count(members: Items, scale: Lanes) -> Lanes:
+    return _tidy(members, scale) if members.has_gaps or any_lane(scale == 0.0) else members.length
+
+
+@inline
+def ordered(members: Items, count: Lanes) -> Items:
+    return sort(members)
+
+
+@inline
+def self_share(count: Lanes) -> Lanes:
+    return 1.0 / count
+
+
+@inline
+def _sum_over_members(
+    ordered: Items, count: Lanes, scale: Lanes, centre: Lanes, low: Lanes, high: Lanes, fair: float, cut: bool
+) -> Lanes:
+    """The sum of |x_i - y| times the growth of F^2, or above y of (1 - F)^2, at x_i. No term is negative.
+
+    Distances are halved so that they cannot overflow. Padding and 0 inf drop out in `maximum`.
+    """
+    unit = 2.0 / (count * (count - fair))
+    below, above = splat(fair - 1.0), 2.0 * count - (1.0 + fair)
+    result = splat(0.0)
+    for position in range(ordered.size):
+        half = fma(0.5 * scale, item(ordered, position), -0.5 * centre)
+        if cut:
+            half = minimum(0.5 * high, maximum(0.5 * low, half))
+        half *= unit
+        result += maximum(half * above, maximum(half * below, 0.0))
+        below -= 2.0
+        above -= 2.0
+    return result
+
+
+@inline
+def crps(y: Lanes, loc: Lanes, scale: Lanes, ordered: Items, count: Lanes) -> Lanes:
+    return _sum_over_members(ordered, count, scale, y - loc, y, y, 0.0, False)
+
+
+@inline
+def crps_fair(y: Lanes, loc: Lanes, scale: Lanes, ordered: Items, count: Lanes) -> Lanes:
+    return _sum_over_members(ordered, count, scale, y - loc, y, y, 1.0, False)
+
+
+@inline
+def twcrps(loc: Lanes, scale: Lanes, ordered: Items, count: Lanes, region: tuple[Lanes, ...]) -> Lanes:
+    y, low, high = region
+    return _sum_over_members(ordered, count, scale, y - loc, low, high, 0.0, True)
+
+
+@inline
+def region(y: Lanes, region_start: Lanes, region_end: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    """The nearest point of the region to y, and the region's ends as seen from there."""
+    y = minimum(region_end, maximum(region_start, y))
+    return y, minimum(region_start - y, 0.0), maximum(region_end - y, 0.0)
+
+
+@inline
+def ranks(y: Lanes, loc: Lanes, scale: Lanes, members: Items, count: Lanes) -> Ranks:
+    below, up_to = splat(0.0), splat(0.0)
+    for position in range(members.size):
+        value = loc + scale * item(members, position)  # rounded as NumPy would, so that ties agree
+        below += where(value < y, 1.0, 0.0)
+        up_to += where(value <= y, 1.0, 0.0)
+    return below, minimum(up_to, count), count
+
+
+@inline
+def quantile(level: Lanes, loc: Lanes, scale: Lanes, ordered: Items, count: Lanes) -> Lanes:
+    chosen, rank = item(ordered, 0), level * count * LEVEL_SLACK
+    for position in range(1, ordered.size):
+        chosen = where(rank > position, item(ordered, position), chosen)
+    return loc + scale * chosen
+
+
+@inline
+def mean(loc: Lanes, scale: Lanes, ordered: Items, count: Lanes) -> Lanes:
+    result = splat(0.0)
+    for position in range(ordered.size):
+        result += where(count > position, item(ordered, position) / count, 0.0)
+    return loc + scale * result
+
+
+EQUAL_WEIGHTS = RANKED.extended(
+    count, ordered, self_share, region, crps, crps_fair, twcrps, ranks, quantile, mean
+)

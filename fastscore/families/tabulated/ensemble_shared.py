@@ -1,0 +1,134 @@
+"""One large ensemble for all rows, as in a residual bootstrap: sorted once, then a bisection for each row."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastscore.compilation import inline, outline
+from fastscore.compilation.lanes import Bits, Lanes, lane_numbers, maximum, minimum, splat, where
+from fastscore.compilation.memory import gather
+from fastscore.families.tabulated.ranks import LEVEL_SLACK, RANKED, Ranks
+
+Floats = NDArray[np.float64]
+
+
+class Areas(NamedTuple):
+    """With k members to the left: the heights of F^2 and (1 - F)^2, and their areas beyond the gap."""
+
+    left_height: Floats
+    right_height: Floats
+    left_area: Floats
+    right_area: Floats
+
+
+class Sample(NamedTuple):
+    knots: Floats  # the members in order, with the first and the last repeated
+    passed: Floats  # the weight of the first k members, scaled to sum to `count`
+    count: float
+    mean: float
+    self_share: float
+    plain: Areas
+    fair: Areas
+
+
+def prepare(members: Floats, weights: Floats) -> Sample:
+    """The tables of finite members with weights of which at least two are above 0."""
+    count, order = len(members), np.argsort(members)
+    order = order[weights[order] > 0]
+    members, weights = members[order], weights[order] / weights.max()
+    whole, squares = weights.sum(), weights @ weights
+    left, right = (np.append(0.0, np.cumsum(side)) for side in (weights, weights[::-1]))
+    knots = np.concatenate([members[:1], members, members[-1:]])
+    gaps = np.diff(knots)
+
+    def areas(left_out: float) -> Areas:
+        heights = [side * (side - left_out) / (side[-1] * (side[-1] - left_out)) for side in (left, right)]
+        left_area = np.append(0.0, np.cumsum(heights[0] * gaps))[:-1]
+        right_area = np.append(0.0, np.cumsum(heights[1] * gaps[::-1]))[:-1]
+        return Areas(heights[0], heights[1][::-1].copy(), left_area, right_area[::-1].copy())
+
+    passed = np.append(left[:-1] * count / left[-1], count)
+    mean = float(members @ (weights / whole))
+    return Sample(
+        knots, passed, float(count), mean, float(squares / whole**2), areas(0.0), areas(squares / whole)
+    )
+
+
+@outline
+def _bisect(table: Any, size: int, bound: Lanes, loc: Lanes, scale: Lanes, inclusive: bool) -> Bits:
+    """How many of table[1 : size + 1] give a loc + scale e below `bound`, or also at it."""
+    found = lane_numbers() & 0
+    while size:
+        half = (size + 1) // 2
+        value = loc + scale * gather(table, found, half)
+        found += where(value <= bound if inclusive else value < bound, half, found & 0)
+        size -= half
+    return found
+
+
+@inline
+def ranks(y: Lanes, loc: Lanes, scale: Lanes, sample: Sample) -> Ranks:
+    size = len(sample.knots) - 2
+    below = gather(sample.passed, _bisect(sample.knots, size, y, loc, scale, False), 0)
+    return (
+        below,
+        gather(sample.passed, _bisect(sample.knots, size, y, loc, scale, True), 0),
+        splat(sample.count),
+    )
+
+
+@inline
+def _areas_at(offset: Lanes, scale: Lanes, sample: Sample, areas: Areas) -> tuple[Lanes, Lanes]:
+    """The integrals of F^2 up to loc + offset, and of (1 - F)^2 from there on."""
+    size = len(sample.knots) - 2
+    gap = _bisect(sample.knots, size, offset, splat(0.0), scale, False)
+    left = where(
+        gap > 0, gather(areas.left_height, gap, 0) * (offset - scale * gather(sample.knots, gap, 0)), 0.0
+    )
+    right = where(
+        gap < size, gather(areas.right_height, gap, 0) * (scale * gather(sample.knots, gap, 1) - offset), 0.0
+    )
+    return left + scale * gather(areas.left_area, gap, 0), right + scale * gather(areas.right_area, gap, 0)
+
+
+@inline
+def crps(y: Lanes, loc: Lanes, scale: Lanes, sample: Sample) -> Lanes:
+    left, right = _areas_at(y - loc, scale, sample, sample.plain)
+    return left + right
+
+
+@inline
+def crps_fair(y: Lanes, loc: Lanes, scale: Lanes, sample: Sample) -> Lanes:
+    left, right = _areas_at(y - loc, scale, sample, sample.fair)
+    return left + right
+
+
+@inline
+def twcrps(
+    y: Lanes, loc: Lanes, scale: Lanes, sample: Sample, region_start: Lanes, region_end: Lanes
+) -> Lanes:
+    left, right = _areas_at(minimum(region_end, maximum(region_start, y)) - loc, scale, sample, sample.plain)
+    before = _areas_at(region_start - loc, scale, sample, sample.plain)[0]
+    after = _areas_at(region_end - loc, scale, sample, sample.plain)[1]
+    return maximum(left - before, 0.0) + maximum(right - after, 0.0)
+
+
+@inline
+def quantile(level: Lanes, loc: Lanes, scale: Lanes, sample: Sample) -> Lanes:
+    rank = level * sample.count * where(level < 1.0, LEVEL_SLACK, 2.0)
+    short = _bisect(sample.passed, len(sample.passed) - 2, rank, splat(0.0), splat(1.0), False)
+    return loc + scale * gather(sample.knots, short, 1)
+
+
+@inline
+def mean(loc: Lanes, scale: Lanes, sample: Sample) -> Lanes:
+    return loc + scale * sample.mean
+
+
+@inline
+def self_share(sample: Sample) -> Lanes:
+    return splat(sample.self_share)
+
+
+SHARED = RANKED.extended(ranks, crps, crps_fair, twcrps, quantile, mean, self_share)

@@ -1,0 +1,169 @@
+from typing import ClassVar
+
+from fastscore.compilation import inline
+from fastscore.compilation.lanes import Lanes, Mask, any_lane, floor, maximum, minimum, splat, where
+from fastscore.families.derived import COARSE_PIT
+from fastscore.families.domains import FINITE, PROBABILITY
+from fastscore.families.forecast import Forecast
+from fastscore.families.formulas import Rule, term
+from fastscore.families.items import Items, item, same_length
+from fastscore.families.parameters import Values, parameter
+from fastscore.families.sorting import sort_pairs
+from fastscore.special.elementary import INF, NAN
+
+Table = tuple[Items, Items, Lanes]
+
+# Levels this close are the same level. It covers 0.1 + 0.2, and levels stored as float32.
+_SAME_LEVEL = 1e-7
+
+
+@inline
+def _least_step(levels: Items) -> Lanes:
+    least = splat(INF)
+    for position in range(1, levels.size):
+        least = minimum(item(levels, position) - item(levels, position - 1), least)
+    return least
+
+
+@inline
+def table(levels: Items, values: Items) -> Table:
+    """Levels and values in order of level, and the least step from a level to the next."""
+    least = _least_step(levels)
+    if any_lane(least < 0.0):
+        sort_pairs(levels, values)
+        least = _least_step(levels)
+    return levels, values, least
+
+
+@inline
+def has_distinct_levels(table: Table) -> Mask:
+    return table[2] > 1e-12
+
+
+@inline
+def wis(y: Lanes, table: Table) -> Lanes:
+    levels, values, _ = table
+    result, unit = splat(0.0), 4.0 / levels.length
+    for position in range(levels.size):
+        level, error = item(levels, position), (0.5 * y - 0.5 * item(values, position)) * unit
+        result += where(level < INF, maximum(level * error, maximum((level - 1.0) * error, 0.0)), 0.0)
+    return result
+
+
+@inline
+def parts(y: Lanes, table: Table) -> tuple[Lanes, Lanes, Lanes]:
+    """Dispersion, overprediction and underprediction.
+
+    The lowest sum(1 - level) quantiles count as lower bounds and the rest as upper bounds, which makes y
+    drop out of the dispersion. With symmetric levels these are the parts of Bracher et al. (2021).
+    """
+    levels, values, _ = table
+    lower_bounds = splat(0.0)
+    for position in range(levels.size):
+        lower_bounds += maximum(1.0 - item(levels, position), 0.0)
+    nearest = 0.5 * floor(2.0 * lower_bounds + 0.5)
+    lower_bounds = where(abs(lower_bounds - nearest) < _SAME_LEVEL * levels.length, nearest, lower_bounds)
+    centre = item(values, 0)
+    for position in range(1, levels.size):
+        centre = where(lower_bounds > position, item(values, position), centre)
+    spread, over, under, unit = splat(0.0), splat(0.0), splat(0.0), 4.0 / levels.length
+    for position in range(levels.size):
+        level, half = item(levels, position), 0.5 * item(values, position)
+        low = minimum(1.0, maximum(0.0, lower_bounds - position))
+        spread += where(level < INF, ((1.0 - low) - level) * unit * (half - 0.5 * centre), 0.0)
+        over += maximum(low * unit * (half - 0.5 * y), 0.0)
+        under += where(level < INF, maximum((1.0 - low) * unit * (0.5 * y - half), 0.0), 0.0)
+    return spread, over, under
+
+
+@inline
+def dispersion(parts: tuple[Lanes, ...]) -> Lanes:
+    return parts[0]
+
+
+@inline
+def overprediction(parts: tuple[Lanes, ...]) -> Lanes:
+    return parts[1]
+
+
+@inline
+def underprediction(parts: tuple[Lanes, ...]) -> Lanes:
+    return parts[2]
+
+
+@inline
+def neighbours(y: Lanes, table: Table) -> tuple[Lanes, Lanes]:
+    """The levels on either side of y. Counting puts crossing quantiles in order."""
+    levels, values, _ = table
+    below, up_to = splat(0.0), splat(0.0)
+    for position in range(levels.size):
+        value = where(levels.length > position, item(values, position), NAN)
+        below += where(value < y, 1.0, 0.0)
+        up_to += where(value <= y, 1.0, 0.0)
+    lower, upper = splat(0.0), splat(1.0)
+    for position in range(levels.size):
+        lower = where(below > position, item(levels, position), lower)
+        upper = where(up_to == position, minimum(1.0, item(levels, position)), upper)
+    return lower, upper
+
+
+@inline
+def pit_lower(neighbours: tuple[Lanes, Lanes]) -> Lanes:
+    return neighbours[0]
+
+
+@inline
+def pit_upper(neighbours: tuple[Lanes, Lanes]) -> Lanes:
+    return neighbours[1]
+
+
+@inline
+def quantile(level: Lanes, table: Table) -> Lanes:
+    levels, values, _ = table
+    chosen, nearest = splat(NAN), splat(_SAME_LEVEL)
+    for position in range(levels.size):
+        distance = abs(item(levels, position) - level)
+        chosen = where(distance < nearest, item(values, position), chosen)
+        nearest = minimum(distance, nearest)
+    return chosen
+
+
+@inline
+def has_level(level: Lanes, table: Table) -> Mask:
+    found = quantile(level, table)
+    return found == found
+
+
+class Quantiles(Forecast):
+    """Quantiles: `values` at the probabilities `levels`, which may be in any order.
+
+    WIS = (2/m) sum (1{y < q_i} - level_i)(q_i - y), twice the mean pinball loss (Bracher, Ray, Gneiting and
+    Reich 2021). Crossing quantiles are scored as given, and nothing is interpolated between levels.
+    """
+
+    values: Values = parameter(FINITE, vector=True, stretches=False)
+    levels: Values = parameter(PROBABILITY, vector=True, padding=INF, stretches=False)
+
+    default_scores = ("wis",)
+    advice: ClassVar = dict.fromkeys(
+        ("crps", "log_score", "cdf", "logpdf", "mean", "squared_error"),
+        "A few quantiles do not fix a distribution: use wis, which approximates the CRPS",
+    )
+    formulas = COARSE_PIT.extended(
+        *(table, wis, parts, dispersion, overprediction, underprediction),
+        *(neighbours, pit_lower, pit_upper, quantile),
+        rules=[
+            Rule(
+                term(same_length, first="levels", second="values"),
+                "each value needs one level",
+                ("values", "levels"),
+            ),
+            Rule(has_distinct_levels, "no level may occur twice", ("levels",)),
+            Rule(
+                has_level,
+                "the quantile that is needed must be among the levels",
+                ("levels",),
+                needed_by="quantile",
+            ),
+        ],
+    )

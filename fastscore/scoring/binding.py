@@ -1,0 +1,53 @@
+"""Find the feed of each argument: in the arrays that were passed, or in the columns of a batch."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from fastscore.families.parameters import Column, Parameter, column_name
+from fastscore.scoring import feeds, labels
+from fastscore.scoring.arrow import is_list, is_numeric
+
+
+def _feed(parameter: Parameter, value: Any, role: str) -> Any:
+    if parameter.domain.labels:
+        return labels.label_lists(value, role) if parameter.vector else labels.labels(value, role)
+    return feeds.lists(value, role) if parameter.vector else feeds.numbers(value, role)
+
+
+def bind_array(name: str, parameter: Parameter, value: Any) -> Any:
+    if isinstance(value, str | Column | list | tuple) and (columns := parameter.columns(value)):  # noqa: SIM102
+        if not (name == "y" and parameter.domain.labels):
+            raise ValueError(
+                f"{name} names the column {columns[0]!r}: pass arrays here, or a table to fs.score"
+            )
+    return _feed(parameter, value, name)
+
+
+def bind_column(batch: Any, place: str, name: str, parameter: Parameter, value: Any) -> Any:
+    """Without a batch, columns stand empty."""
+    if (column := column_name(value)) is not None:
+        array = pa.nulls(0) if batch is None else batch[column]
+        role = f"column {column!r}" + (f" of {place}" if place else "")
+        if parameter.vector and pa.types.is_null(array.type):
+            return feeds.Matrix(np.empty((len(array), 0)))
+        if (
+            parameter.vector
+            and not is_list(array.type)
+            and (is_numeric(array.type) or parameter.domain.labels)
+        ):
+            raise ValueError(
+                f"{name} needs a list in each row, but {role} holds single values; "
+                "fs.score and fs.evaluate gather such a long table when given key="
+            )
+        return _feed(parameter, array, role)
+    if parameter.columns(value):
+        single = Parameter(parameter.domain)
+        return feeds.Columns([bind_column(batch, place, name, single, part) for part in value])
+    feed = _feed(parameter, value, name)
+    if feed.shape:
+        raise ValueError(
+            f"with a table, {name} cannot be an array of rows: add it as a column, and name that"
+        )
+    return feed
