@@ -164,9 +164,7 @@ class Job:
 
 def _kind(value: Any) -> Any:
     """The numba type of what a family has prepared: a number, an array or a named tuple of such."""
-    if isinstance(value, tuple):
-        return numba.types.BaseTuple.from_types([_kind(part) for part in value], type(value))
-    return reads(numba.from_dtype(value.dtype), value.ndim) if np.ndim(value) else numba.typeof(value)
+    return reads(numba.from_dtype(value.dtype), value.ndim) if isinstance(value, np.ndarray) else numba.typeof(value)
 
 
 def _aligned(size: int) -> NDArray[np.float64]:

@@ -164,9 +164,10 @@ def test_innsbruck(shared_data):
     scores = ["crps", "crps_fair", "pit", f"twcrps_above_{30**0.5}"]
     path = shared_data / "innsbruck_precip.parquet"
     (row,) = fs.evaluate(path, forecast, observed="obs", scores=scores, bins=12).table.to_pylist()
-    print([(k, v) for k, v in expected.items() if k.startswith("ens")], row)
-    assert row["crps"] == pytest.approx(expected["ensemble.crps"]["value"], rel=1e-8)
-    assert 0
+    for ours, theirs in zip(scores, ["crps", "crps_fair", None, "twcrps_above_sqrt30"], strict=True):
+        if theirs:
+            assert row[ours] == pytest.approx(expected[f"ensemble.{theirs}"]["value"], rel=1e-8)
+    assert_allclose(row["pit_histogram"], expected["ensemble.rank_histogram"]["value"], atol=1e-8)
 
 
 def test_sp500_residual_bootstrap(shared_data):
