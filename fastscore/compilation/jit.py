@@ -6,6 +6,8 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numba
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
 
 from fastscore.compilation.cache import DiskCache, source_digest
@@ -46,11 +48,35 @@ def _symbol(name: str, variant: str) -> str:
     return f"{name}_{hashlib.sha256(variant.encode()).hexdigest()[:20]}"
 
 
+class _HelperLibrary(JITCodeLibrary):
+    """IR for kernels to link in. Machine code of its own would never run, and take half the compile time."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _HelperCompiler(Compiler):
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        context = self.state.targetctx
+        self.state.library = _HelperLibrary(context.codegen(), function.__qualname__)
+        self.state.flags.no_compile = True
+        # Callers find a helper's IR by its entry point, so any distinct object will do for one.
+        result = super().compile_extra(function)._replace(entry_point=object())
+        context.insert_user_function(result.entry_point, result.fndesc, [result.library])
+        return result
+
+
 class _Helper(numba.core.registry.CPUDispatcher):
     """A compiled function without the costly wrapper that Python would need to call it."""
 
     def __call__(self, *arguments: Any) -> None:
         raise TypeError(f"{self.py_func.__name__} can be called only from compiled code")
+
+    def add_overload(self, result: Any) -> None:
+        self.overloads[tuple(result.signature.args)] = result
 
 
 def _helper(function: Callable[..., Any], forceinline: bool) -> Any:
@@ -58,7 +84,7 @@ def _helper(function: Callable[..., Any], forceinline: bool) -> Any:
         captured = ",".join(identity(cell.cell_contents) for cell in function.__closure__)
         function.__qualname__ = _symbol(function.__qualname__, captured)
     options = {**_OPTIONS, "nopython": True, "no_cpython_wrapper": True, "forceinline": forceinline}
-    return _Helper(function, targetoptions=options)
+    return _Helper(function, targetoptions=options, pipeline_class=_HelperCompiler)
 
 
 def inline(function: Function) -> Function:

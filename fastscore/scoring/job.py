@@ -164,7 +164,11 @@ class Job:
 
 def _kind(value: Any) -> Any:
     """The numba type of what a family has prepared: a number, an array or a named tuple of such."""
-    return reads(numba.from_dtype(value.dtype), value.ndim) if isinstance(value, np.ndarray) else numba.typeof(value)
+    return (
+        reads(numba.from_dtype(value.dtype), value.ndim)
+        if isinstance(value, np.ndarray)
+        else numba.typeof(value)
+    )
 
 
 def _aligned(size: int) -> NDArray[np.float64]:

@@ -138,7 +138,7 @@ _kernels: dict[str, Kernel] = {}
 
 @functools.lru_cache(maxsize=1024)
 def program(formulas: Formulas, inputs: tuple[tuple[Any, ...], ...], results: tuple[Formula, ...]) -> Program:
-    """The program that computes `results` from the fields of slots. Nothing is compiled until its kernel is called."""
+    """The program for `results`, given each slot's fields. Nothing compiles until its kernel is called."""
     slots = tuple(Slot(name, parameter, _KINDS.get(kind, kind)) for name, parameter, kind in inputs)
     builder = _Builder(slots)
     nodes = [builder.value(result, formulas, {}) for result in results]

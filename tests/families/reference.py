@@ -31,4 +31,6 @@ def forecast_of(case, rows=None, dtype=None):
             return {label: forecast_of(nested, rows, dtype) for label, nested in enumerate(value)}
         return value if name in SETTINGS else values(value, dtype, rows)
 
-    return fs.FAMILIES[case["family"]](**{name: parameter(name, value) for name, value in case["params"].items()})
+    return fs.FAMILIES[case["family"]](
+        **{name: parameter(name, value) for name, value in case["params"].items()}
+    )

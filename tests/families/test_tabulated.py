@@ -68,11 +68,15 @@ def test_covid_hub(shared_data):
     expected = json.loads((shared_data / "expected.json").read_text())["eurocovid_quantiles"]
     rows = pq.read_table(shared_data / "eurocovid_quantiles.parquet").drop_null()
     key = ["model", "target_type", "location", "forecast_date", "horizon", "observed"]
-    wide = rows.group_by(key, use_threads=False).aggregate([("predicted", "list"), ("quantile_level", "list")])
+    wide = rows.group_by(key, use_threads=False).aggregate(
+        [("predicted", "list"), ("quantile_level", "list")]
+    )
     names = {name: name for name in PARTS} | {"absolute_error": "ae_median"}
     names |= {f"coverage_{level}": f"interval_coverage_{level}" for level in (50, 90)}
     forecast = fs.Quantiles(values="predicted_list", levels="quantile_level_list")
-    groups = fs.evaluate(wide, forecast, observed="observed", by=key[:2], scores=list(names)).table.to_pylist()
+    groups = fs.evaluate(
+        wide, forecast, observed="observed", by=key[:2], scores=list(names)
+    ).table.to_pylist()
     assert sum(group["n"] for group in groups) == 887
     for group in groups:
         for ours, theirs in names.items():
@@ -82,7 +86,13 @@ def test_covid_hub(shared_data):
 
 @pytest.mark.parametrize(
     "encode",
-    [list, np.array, pa.array, lambda y: pa.array(y, pa.string_view()), lambda y: pa.array(y).dictionary_encode()],
+    [
+        list,
+        np.array,
+        pa.array,
+        lambda y: pa.array(y, pa.string_view()),
+        lambda y: pa.array(y).dictionary_encode(),
+    ],
 )
 def test_categories_keep_their_listed_order(encode):
     forecast = fs.Categorical(probs=[0.2, 0.5, 0.3], categories=["low", "mid", "high"])
@@ -116,9 +126,7 @@ def test_only_numeric_categories_have_a_mean():
 
 
 def test_histogram_with_edges_by_row_and_open_ends():
-    forecast = fs.Histogram(
-        probs=[[0.2, 0.8], [0.1, 0.6, 0.3]], edges=[[-np.inf, 0, np.inf], [0, 1, 2, 4]]
-    )
+    forecast = fs.Histogram(probs=[[0.2, 0.8], [0.1, 0.6, 0.3]], edges=[[-np.inf, 0, np.inf], [0, 1, 2, 4]])
     assert_allclose(fs.log_score([-50, 4], forecast), -np.log([0.2, 0.3]))
     assert_allclose(pit_interval([0, 1], forecast), [[0.2, 0.1], [1, 0.7]])
     assert_allclose(fs.rps([0, 1], forecast), [0.04, 0.1])

@@ -121,8 +121,8 @@ _OPEN = "is not defined inside an open-ended bin"
 class Histogram(Forecast):
     """Probabilities `probs` for the bins between `edges`. The first and last edge may be infinite.
 
-    Bins hold their left edge, and the last bin its right edge too. The log score, Brier score, RPS and PIT see
-    only the outcome's bin. The CRPS, CDF, quantiles and mean spread each bin's probability evenly over it.
+    Bins hold their left edge, and the last bin its right edge too. The log score, Brier score, RPS and PIT
+    see only the outcome's bin. The CRPS, CDF, quantiles and mean spread a bin's probability evenly over it.
     """
 
     probs: Values = parameter(NON_NEGATIVE, vector=True, stretches=False)
