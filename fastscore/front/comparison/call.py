@@ -1,0 +1,179 @@
+"""`compare`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from fastscore.errors import unknown
+from fastscore.families import Forecast
+from fastscore.front.comparison.cells import Cells
+from fastscore.front.comparison.contenders import (
+    MASS,
+    SCORED,
+    Contender,
+    is_scored,
+    log_scores,
+    shared_defaults,
+)
+from fastscore.front.comparison.contest import Settings
+from fastscore.front.comparison.result import Comparison, check_columns
+from fastscore.front.comparison.side_by_side import side_by_side_cells
+from fastscore.front.comparison.stacked import stacked_cells
+from fastscore.front.inputs import prepare
+from fastscore.front.timeline import group_columns
+from fastscore.scoring.plan import Plan, Scores
+from fastscore.stats.comparison.means import choose_kernel
+from fastscore.stats.comparison.panels import WEIGHTINGS
+from fastscore.stats.inputs import check_choice, fraction, whole_number
+from fastscore.summaries.keys import check_keys
+from fastscore.summaries.scorer import Names, as_names
+
+
+def compare(
+    data: Any,
+    forecast: Mapping[str, Forecast] | Forecast,
+    observed: str,
+    *,
+    time: str,
+    horizon: int | str,
+    model: str | None = None,
+    baseline: Any = None,
+    by: Names = None,
+    scores: Scores = None,
+    weighting: str = "time",
+    kernel: str | None = None,
+    lags: int | None = None,
+    level: float = 0.95,
+    alpha: float = 0.10,
+    block: int | None = None,
+    reps: int = 5000,
+    seed: int | None = None,
+    key: Names = None,
+    on_invalid: str = "raise",
+    truth: Any = None,
+    on: Names = None,
+    where: Any = None,
+    missing: Any = (),
+    threads: int | None = None,
+) -> Comparison:
+    """Which model is better, and is the difference real? Models meet only on the cases that they share.
+
+    Args:
+        forecast: a dict of named forecasts, for models side by side; or one forecast, with `model`.
+        time: the column that orders the forecasts. The rows of one time are reduced to their mean.
+        horizon: how many time steps ahead the forecasts look; or a column, which then also defines groups.
+        model: the column that names each row's model. `by`, `time` and `key` then identify a case.
+        baseline: the model against which skill is measured.
+        by: the columns that define the groups, each with a comparison of its own.
+        scores: by default those that all the families have by default, without the PIT.
+        weighting: "time" gives each time the same weight, and "case" each case.
+        kernel, lags: the long-run variance of the pairwise tests, as in `stats.diebold_mariano`.
+        level: of the intervals.
+        alpha, block, reps, seed: of the confidence set. Without a seed it is 0, so that runs agree.
+
+    The other arguments are those of `score`.
+    """
+    check_choice("weighting", weighting, WEIGHTINGS)
+    settings = Settings(
+        weighting=weighting,
+        kernel=choose_kernel(kernel, lags),
+        lags=None if lags is None else int(lags),
+        level=fraction("level", level),
+        alpha=fraction("alpha", alpha),
+        block=None if block is None else whole_number("block", block),
+        reps=whole_number("reps", reps, at_least=2),
+        seed=whole_number("seed", seed or 0, at_least=0),
+    )
+    by = group_columns(as_names(by, "by"), time, horizon)
+    named = _named_forecasts(forecast, observed, model, [*by, time])
+    if model is None:
+        _find_baseline(baseline, list(named))
+    key = tuple(dict.fromkeys([*as_names(key, "key"), time]))
+    stack = as_names(model, "model")
+    source, forecasts = prepare(
+        data,
+        list(named.values()),
+        observed,
+        by=(*by, *stack),
+        times=[time],
+        key=key,
+        where=where,
+        truth=truth,
+        on=as_names(on, "on"),
+        missing=missing,
+        threads=threads,
+    )
+
+    chosen = shared_defaults(forecasts) if scores is None else scores
+    plans = [Plan(one, observed, chosen, on_invalid, (*stack, *key)) for one in forecasts]
+    check_columns(by, time, plans[0].scores)
+    check_keys(source.select([*by, *key, *stack]), [*by, *key, *stack])
+    for plan in plans:
+        plan.check(source.select(plan.columns))
+    contenders = dict(zip(named, map(Contender, plans), strict=True))
+    if model is None:
+        cells = side_by_side_cells(source, contenders, [*by, time], threads)
+    else:
+        cells = stacked_cells(source, contenders[model], model, [*by, time], threads)
+    models = cells.models.to_pylist()
+    if not is_scored(cells.states).any():
+        raise ValueError("there is nothing to compare: no row has both a forecast and an outcome")
+    if len(models) < 2:
+        raise ValueError(f"a comparison needs two models, but column {model!r} names only {models[0]!r}")
+
+    logs, notes = log_scores(plans[0]), []
+    if logs and (clash := _clash_of_measures(cells, cells.means[logs[0]], forecasts)):
+        if scores is not None or len(logs) == len(cells.means):
+            raise ValueError(f"cannot compare {logs[0]}: {clash}. Use another score, such as crps")
+        cells = replace(cells, means={name: means for name, means in cells.means.items() if name not in logs})
+        logs, notes = [], [f"{logs[0]} is left out: {clash}."]
+    densities = logs if (cells.states == SCORED).any() else []
+    unfit = [name for name, means in cells.means.items() if name in densities or (means < 0).any()]
+    if unfit and baseline is not None:
+        notes.append(
+            f"{', '.join(unfit)}: no skill, as ratios mean nothing for a score that can be negative."
+        )
+    return Comparison(
+        cells, horizon, _find_baseline(baseline, models), settings, without_ratios=unfit, notes=notes
+    )
+
+
+def _named_forecasts(forecast: Any, observed: Any, model: Any, keys: Sequence[str]) -> dict[str, Forecast]:
+    """The forecasts by their models' names; a stacked one goes by that of its column."""
+    if not isinstance(observed, str):
+        raise TypeError(f"observed= takes a column name, not a {type(observed).__name__}")
+    if not isinstance(model, str | None):
+        raise TypeError(f"model= takes a column name, not a {type(model).__name__}")
+    if model in keys:
+        raise ValueError(f"column {model!r} names the models, so it cannot also be in by=, time= or horizon=")
+    named = forecast if model is None else {model: forecast}
+    if not isinstance(named, Mapping) or not all(isinstance(one, Forecast) for one in named.values()):
+        raise TypeError(
+            "pass a dict of named forecasts, or one forecast and the model= column that stacks them"
+        )
+    if model is None and (len(named) < 2 or not all(isinstance(name, str) for name in named)):
+        raise ValueError(f"a comparison needs two or more forecasts, named with text, not {list(named)}")
+    return dict(named)
+
+
+def _find_baseline(baseline: Any, models: Sequence[Any]) -> int | None:
+    """The baseline's number. It is matched as text, which is all that a command line can give."""
+    names = list(map(str, models))
+    if baseline is not None and str(baseline) not in names:
+        raise unknown("baseline model", str(baseline), names)
+    return None if baseline is None else names.index(str(baseline))
+
+
+def _clash_of_measures(cells: Cells, log_means: np.ndarray, forecasts: Sequence[Forecast]) -> str:
+    """Why the models' log scores are not on one scale; empty if they are."""
+    finite = np.isfinite(log_means)  # a probability of 0 is as bad on any scale
+    mass, density = finite & (cells.states == MASS), finite & (cells.states == SCORED)
+    for cell in np.flatnonzero(mass.any(axis=1) & density.any(axis=1))[:1]:
+        one, other = (cells.models[kind[cell].argmax()].as_py() for kind in (mass, density))
+        return f"for the same outcome {one!r} gives a log mass and {other!r} a log density"
+    edges = [one.given.get("edges") for one in forecasts]
+    fixed = {tuple(pa.array(e).to_pylist()) for e in edges if np.asarray(e).dtype.kind in "fiu"}
+    return "the histograms have different bins" if len(fixed) > 1 else ""
