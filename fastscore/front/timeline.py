@@ -17,7 +17,7 @@ from fastscore.summaries.grouping import Groups, group_rows
 from fastscore.summaries.keys import sort_order
 
 # A group seen at under one step in this many would cost more for its gaps than for its rows.
-_SPARSE = 64
+_SPARSE = 16
 _TIME_TYPES = (pa.int64(), pa.float64(), pa.timestamp("us"), pa.timestamp("us", "UTC"))
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import matmul_toeplitz
+from scipy import fft
 
 from fastscore.stats.inputs import Floats, as_columns, check_choice, present_rows, refuse, whole_number
 
@@ -29,13 +29,20 @@ def long_run_covariance(
 
     weights = _lag_weights(kernel, lags, len(matrix))
     if len(weights) <= _MOST_LAGS_WITHOUT_FFT:
-        total = matrix.T @ matrix
+        total = _products(matrix, matrix)
         for lag, weight in enumerate(weights, start=1):
-            total += 2 * weight * (matrix[lag:].T @ matrix[:-lag])
+            total += 2 * weight * _products(matrix[lag:], matrix[:-lag])
     else:
-        band = np.concatenate([[1.0], weights, np.zeros(len(matrix) - 1 - len(weights))])
-        total = matrix.T @ matmul_toeplitz(band, matrix)
+        size = fft.next_fast_len(len(matrix) + len(weights), real=True)
+        response = fft.rfft(np.append(1.0, 2 * weights), size)
+        earlier = fft.irfft(fft.rfft(matrix, size, axis=0) * response[:, None], size, axis=0)
+        total = _products(matrix, earlier[: len(matrix)])
     return (total + total.T) / (2 * np.count_nonzero(present))
+
+
+def _products(later: Floats, earlier: Floats) -> Floats:
+    # Not BLAS, whose threads cost more than so few columns and would change the last bits.
+    return np.einsum("ti,tj->ij", later, earlier)
 
 
 def _lag_weights(kernel: str, lags: int, length: int) -> Floats:

@@ -66,9 +66,9 @@ def _brief(value: object) -> str:
     """A field's value in a few characters; empty for one that is not set."""
     if isinstance(value, float):
         return f"{value:.4g}"
-    if isinstance(value, np.ndarray):
-        if value.ndim != 1 or value.size > _LONGEST_ARRAY_SHOWN:
-            return f"<array {'x'.join(map(str, value.shape))}>"
+    if shape := getattr(value, "shape", ()):
+        if not isinstance(value, np.ndarray) or len(shape) > 1 or value.size > _LONGEST_ARRAY_SHOWN:
+            return f"<{type(value).__name__} {'x'.join(map(str, shape))}>"
         value = value.tolist()
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_brief, value))}]" if value else ""

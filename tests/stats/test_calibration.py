@@ -118,7 +118,7 @@ def test_a_pit_of_exactly_one_is_reported_and_a_normal_score_avoids_it(test):
     rounded = test(fs.pit(y, forecast))
     assert (rounded.statistic, rounded.pvalue) == (np.inf, 0)
     assert "exactly 0 or 1 in 1 of the rows" in rounded.note
-    assert np.isfinite(test(z=y).statistic)
+    assert np.isfinite(test(z=fs.normal_score(y, forecast)).statistic)
 
 
 def test_the_limit_laws_keep_their_accuracy_far_into_the_tail():

@@ -5,6 +5,7 @@ import pytest
 from scipy import stats as scipy_stats
 from scipy.special import ndtri
 
+import fastscore as fs
 from fastscore import stats
 from fastscore.stats.calibration.dependent import EmpiricalProcess
 from tests.stats.reference import check, inputs, options
@@ -149,3 +150,9 @@ def test_kernel_calibration():
 def test_corp(data, score):
     fields = ("miscalibration", "discrimination", "uncertainty", "score")
     run(stats.corp, f"corp_{score}/{data}", *fields, score=score)
+
+
+def test_marginal_calibration():
+    y, mean = inputs("marginal").values()
+    result = stats.marginal_calibration(y, fs.Poisson(mean=mean), thresholds=np.arange(21))
+    check("marginal", thresholds=result.thresholds, difference=result.difference)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +10,7 @@ from scipy.special import chdtrc, ndtri
 
 from fastscore.stats.calibration.pits import as_pits
 from fastscore.stats.inputs import Floats, fraction, present_rows, whole_number
-from fastscore.stats.overlap import CombinedResult, at_horizon, bonferroni
+from fastscore.stats.overlap import CombinedResult, bonferroni, over_subseries
 from fastscore.stats.results import Result, Untestable, or_reason, summary_of
 
 _FEWEST_ROWS = 10
@@ -66,15 +67,23 @@ def correlogram_of(
     n = int(present_rows(first, at_least=_FEWEST_ROWS).sum())
     if np.nanmax(first) - np.nanmin(first) < _CONSTANT:
         raise Untestable("the PIT is constant, so it has no autocorrelations")
-    shown = horizon - 1 + (_default_lags(n) if lags is None else whole_number("lags", lags))
+    shown = horizon - 1 + (min(10, n // 5) if lags is None else whole_number("lags", lags))
     if shown >= len(first):
         raise Untestable(f"too few rows: {len(first)} time steps for lags up to {shown}")
 
-    # A step of a sub-series spans `horizon` lags.
-    test = partial(_ljung_box, lags=-((horizon - 1 - shown) // horizon), robust=robust)
-    parts = [or_reason(partial(at_horizon, test, horizon, values), n, horizon) for values in series.values()]
+    def subseries_test(values: Floats) -> Result:
+        steps = -((horizon - 1 - shown) // horizon)  # each spans `horizon` lags
+        return _ljung_box(_autocorrelations(values, steps, robust))
+
     estimates = [_autocorrelations(values, shown, robust) for values in series.values()]
-    acf, pairs = np.moveaxis(np.array(estimates), 1, 0)
+    tests = [
+        partial(_ljung_box, estimate)
+        if horizon == 1
+        else partial(over_subseries, subseries_test, horizon, values)
+        for estimate, values in zip(estimates, series.values(), strict=True)
+    ]
+    parts = [or_reason(test, n, horizon) for test in tests]
+    acf, pairs = np.array([each.acf for each in estimates]), np.array([each.worth for each in estimates])
     # Bartlett's formula: correlation within the overlap widens the band beyond it.
     widening = 1 + 2 * np.nansum(acf[:, : horizon - 1] ** 2, axis=1, keepdims=True)
     return Correlogram(
@@ -86,36 +95,44 @@ def correlogram_of(
     )
 
 
-def _default_lags(n: int) -> int:
-    return min(10, n // 5)
+class _Autocorrelations(NamedTuple):
+    """At lags 1, 2, ...: the estimate, its pairs of rows, and how many independent pairs they are worth."""
+
+    acf: Floats
+    pairs: Floats
+    worth: Floats
+    n: int
 
 
-def _autocorrelations(values: Floats, lags: int, robust: bool) -> tuple[Floats, Floats]:
-    """The autocorrelations at lags 1 to `lags`, and how many pairs of rows each is worth."""
-    present = ~np.isnan(values)
-    centred = np.where(present, values - values[present].mean(), 0.0)
-    if np.abs(centred).max() <= _CONSTANT * np.abs(values[present]).max():
-        return np.full(lags, np.nan), np.full(lags, np.nan)
+def _autocorrelations(values: Floats, lags: int, robust: bool) -> _Autocorrelations:
+    times = np.flatnonzero(present_rows(values, at_least=_FEWEST_ROWS))
+    n, centred = len(times), values[times] - values[times].mean()
+    if np.abs(centred).max() <= _CONSTANT * np.abs(values[times]).max():
+        return _Autocorrelations(np.full(lags, np.nan), np.zeros(lags), np.full(lags, np.nan), n)
     centred /= np.abs(centred).max()
     squares = centred**2
-    pairs = _lag_products(present.astype(float), lags)
+    # No product spans more than `lags` steps, so a longer gap need not be laid out in full.
+    places = np.cumsum(np.minimum(np.diff(times, prepend=times[0]), lags + 1))
+
+    def lag_products(terms: Floats | float) -> Floats:
+        spaced = np.zeros(places[-1] + 1)
+        spaced[places] = terms
+        # Not BLAS, whose threads cost more than these sums and would change their last bits.
+        return np.array([np.einsum("t,t", spaced[lag:], spaced[:-lag]) for lag in range(1, lags + 1)])
+
+    worth = pairs = lag_products(1.0)
     if robust:  # large values that come together make the products vary more than their number suggests
-        pairs = np.maximum(pairs, _lag_products(squares / squares[present].mean(), lags))
-    acf = _lag_products(centred, lags) / squares.sum()
-    return np.where(pairs > 0, acf, np.nan), np.where(pairs > 0, pairs, np.nan)
+        worth = np.maximum(pairs, lag_products(squares / squares.mean()))
+    acf = lag_products(centred) / squares.sum()
+    return _Autocorrelations(np.where(pairs > 0, acf, np.nan), pairs, np.where(pairs > 0, worth, np.nan), n)
 
 
-def _lag_products(values: Floats, lags: int) -> Floats:
-    return np.array([values[lag:] @ values[:-lag] for lag in range(1, lags + 1)])
-
-
-def _ljung_box(values: Floats, *, lags: int, robust: bool) -> Result:
+def _ljung_box(estimate: _Autocorrelations) -> Result:
     """Q = n (n + 2) sum_j r_j^2 / pairs_j, which is Ljung and Box's when no row is missing."""
-    n = int(present_rows(values, at_least=_FEWEST_ROWS).sum())
-    acf, pairs = _autocorrelations(values, lags, robust)
+    acf, pairs, worth, n = estimate
     # Among gaps, one or two pairs make a product that is far from normal.
-    usable = (pairs > 0) & (_lag_products((~np.isnan(values)).astype(float), lags) >= _FEWEST_ROWS // 2)
+    usable = pairs >= _FEWEST_ROWS // 2
     if not usable.any():
-        raise Untestable(f"the series is constant, or too few of its rows lie within {lags} steps of another")
-    statistic, df = n * (n + 2) * np.sum(acf[usable] ** 2 / pairs[usable]), int(usable.sum())
-    return Result(statistic=statistic, pvalue=chdtrc(df, statistic), n=n, df=df, lags=lags)
+        raise Untestable(f"the series is constant, or too few rows lie within {len(acf)} steps of another")
+    statistic, df = n * (n + 2) * np.sum(acf[usable] ** 2 / worth[usable]), int(usable.sum())
+    return Result(statistic=statistic, pvalue=chdtrc(df, statistic), n=n, df=df, lags=len(acf))

@@ -23,7 +23,7 @@ from fastscore.stats.results import Result, or_reason, summary_of, untested
 from fastscore.summaries.pit_histogram import spread_over_bins
 
 _FEWEST_TIMES = 8
-_UNWEIGHTED = np.empty(0)
+_UNWEIGHTED, _ONE_GROUP = np.empty(0), np.empty(0, np.int32)
 
 
 class PitHistogram(Result):
@@ -107,7 +107,7 @@ def pearson(lower: Floats, upper: Floats, bins: int, horizon: int) -> Result:
     def test(lower: Floats, upper: Floats) -> Result:
         present = present_rows(lower, upper, at_least=2 * bins)
         n = int(present.sum())
-        counts = spread_rows(lower[present], upper[present], bins, np.array([0, n]))
+        counts = spread_rows(lower[present], upper[present], bins)
         statistic = np.sum((counts - n / bins) ** 2) / (n / bins)
         return Result(statistic=statistic, pvalue=chdtrc(bins - 1, statistic), n=n, df=bins - 1, bins=bins)
 
@@ -115,11 +115,16 @@ def pearson(lower: Floats, upper: Floats, bins: int, horizon: int) -> Result:
 
 
 def spread_rows(
-    lower: Floats, upper: Floats, bins: int, starts: np.ndarray, weights: Floats = _UNWEIGHTED
+    lower: Floats,
+    upper: Floats,
+    bins: int,
+    weights: Floats = _UNWEIGHTED,
+    codes: np.ndarray = _ONE_GROUP,
+    groups: int = 1,
 ) -> Floats:
-    """The weight in each bin, for each run of rows from one of `starts` to the next."""
-    totals = np.zeros((len(starts) - 1, bins))
-    spread_over_bins(lower, upper, weights, starts, np.zeros(bins), totals, np.zeros(len(totals)))
+    """The weight in each bin for each of `groups`; `codes` gives each row's."""
+    totals = np.zeros((groups, bins))
+    spread_over_bins(lower, upper, weights, codes.astype(np.int32), totals, np.zeros(totals.shape))
     return totals
 
 
@@ -129,10 +134,8 @@ def series_histogram(
     """The histogram of one PIT interval at each time, around its `test`."""
     present = present_rows(lower, upper)
     n, independent = int(present.sum()), test.horizon == 1 and weights is None
-    starts = np.array([0, n]) if independent else np.append(0, np.cumsum(present))
-    totals = spread_rows(
-        lower[present], upper[present], bins, starts, _UNWEIGHTED if weights is None else weights[present]
-    )
+    rows = (lower[present], upper[present], bins, _UNWEIGHTED if weights is None else weights[present])
+    totals = spread_rows(*rows) if independent else spread_rows(*rows, np.flatnonzero(present), len(present))
     return histogram_of(totals, test, n=n, level=level, independent=independent)
 
 

@@ -31,6 +31,6 @@ def impossible_outcomes(z: Floats) -> str:
     if not count:
         return ""
     return (
-        f"the PIT is exactly 0 or 1 in {count} of the rows: the forecast ruled those outcomes out, "
-        "or the PIT was rounded, which z=fs.normal_score(y, forecast) avoids"
+        f"the PIT is exactly 0 or 1 in {count} of the rows: their outcomes were ruled out, "
+        "unless a pit= was rounded, which z=fs.normal_score(y, forecast) avoids"
     )

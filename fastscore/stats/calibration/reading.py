@@ -13,7 +13,7 @@ _SIGNIFICANT = 0.05
 # A bias in standard deviations, or a log ratio of spreads, that is too small to name however certain it is.
 _NEGLIGIBLE = 0.05
 # Beyond this bias the PITs crowd into one end, where they say little about the spread.
-_BIAS_THAT_HIDES_SPREAD = 2.0
+_BIAS_THAT_HIDES_SPREAD = 1.5
 _SLIGHT_SHARE = 0.02
 
 
@@ -21,11 +21,12 @@ def bias_and_spread(linear: float, quadratic: float) -> tuple[float, float]:
     """The normal scores N(bias, spread^2) whose PITs have these means of the first two smooth components.
 
     A bias alone also moves the PIT's variance; this undoes that. Unlike the scores' own mean and variance,
-    the two exist for discrete forecasts and when some outcomes were ruled out.
+    the two exist for discrete forecasts and when some outcomes were ruled out. If every PIT is at one end,
+    the bias is infinite and the spread unknown.
     """
-    mean = min(max(0.5 + linear / math.sqrt(12), 0.0), 1.0)
-    if mean in (0.0, 1.0):
-        return math.copysign(math.inf, linear), 0.0
+    mean = 0.5 + linear / math.sqrt(12)
+    if min(mean, 1 - mean) < 1e-9:
+        return math.copysign(math.inf, linear), math.nan
     # With h = Phi^-1(E u) and a = (1 + 2 spread^2)^(-1/2), E u (1 - u) is twice Owen's T(h, a).
     h, target = ndtri(mean), (1 - quadratic / math.sqrt(5)) / 12
     if target >= owens_t(h, 1.0):
@@ -41,15 +42,18 @@ def hint(battery: Battery, histogram: PitHistogram, bias: float, spread: float) 
     """A reading of the evidence. Other faults can give the same histogram, so it is only ever a hint."""
     if math.isnan(battery.pvalue):
         return f"Not tested: {battery.note}."
-    uniformity = [test for test in battery.parts if test is not battery["correlogram"]]
     rejected = battery.pvalue < _SIGNIFICANT
     findings = _faults(histogram, bias, spread) if rejected else []
+    if getattr(battery.tests.get("anderson_darling"), "statistic", 0) == math.inf:
+        findings.append("overconfident (outcomes happened that it ruled out)")
     if battery["correlogram"].pvalue < _SIGNIFICANT and (rejected or battery.horizon > 1):
         findings.append("serially dependent (past errors could improve it)")
-    elif rejected and not findings and uniformity:
+    if rejected and not findings:
         if histogram.misplaced < _SLIGHT_SHARE:
-            return f"Miscalibrated, but slightly: {histogram.misplaced:.1%} of rows are in the wrong bin."
-        findings.append("wrong in shape (skew or tails), or in time")
+            return (
+                f"Looks nearly right outside the far tails: {histogram.misplaced:.1%} of rows are misplaced."
+            )
+        findings.append("wrong in shape (skew or tails)")
     return f"Looks {' and '.join(findings)}." if findings else "No clear sign of miscalibration."
 
 
@@ -60,7 +64,7 @@ def _faults(histogram: PitHistogram, bias: float, spread: float) -> list[str]:
     if abs(bias) > max(_NEGLIGIBLE, noise * spread) or math.isinf(bias):
         faults.append(f"biased (outcomes lie {'above' if bias > 0 else 'below'} the forecasts)")
     limit = math.exp(max(_NEGLIGIBLE, 0.9 * noise))
-    if abs(bias) < _BIAS_THAT_HIDES_SPREAD * max(spread, 1.0) or spread == math.inf:
+    if abs(bias) < _BIAS_THAT_HIDES_SPREAD * math.hypot(1, spread) or spread == math.inf:
         if spread > limit:
             faults.append("too narrow (too many outcomes in the tails)")
         elif spread < 1 / limit:
