@@ -1,0 +1,88 @@
+"""`events`: turn the forecasts of a table into probabilities of an event."""
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from fastscore.families import Forecast
+from fastscore.front.evaluation import check_arguments
+from fastscore.front.inputs import prepare
+from fastscore.scoring.arrow import to_float64
+from fastscore.scoring.events import PROBABILITY, thresholds
+from fastscore.scoring.plan import Origin, Plan
+from fastscore.sources.source import Extension, empty_batch
+from fastscore.summaries.scorer import Names, as_names
+
+_ADDED = pa.schema([("probability", pa.float64()), ("occurred", pa.float64())])
+
+Threshold = float | str | None
+
+
+def events(
+    data: Any,
+    forecast: Forecast,
+    observed: str,
+    *,
+    above: Threshold = None,
+    below: Threshold = None,
+    key: Names = None,
+    on_invalid: str = "raise",
+    truth: Any = None,
+    on: Names = None,
+    where: Any = None,
+    missing: Any = (),
+    threads: int | None = None,
+) -> Any:
+    """The data with the `probability` of above < y < below, and whether that `occurred`, as 0 or 1.
+
+    A threshold is a number or a column, and either may be left out. The two new columns are a forecast
+    `Bernoulli(p="probability")` and its outcome. The rest is as in `score`.
+    """
+    check_arguments(forecast, observed)
+    thresholds(above, below)
+    if not all(isinstance(limit, Real | str | None) for limit in (above, below)):
+        raise TypeError("with a table, above= and below= each take a number or a column name")
+    key = as_names(key, "key")
+    limits = [limit for limit in (above, below) if isinstance(limit, str)]
+    source, (forecast,) = prepare(
+        data,
+        [forecast],
+        observed,
+        numbers=limits,
+        rest=True,
+        key=key,
+        where=where,
+        truth=truth,
+        on=as_names(on, "on"),
+        missing=missing,
+        threads=threads,
+    )
+    if taken := [name for name in _ADDED.names if name in source.schema.names]:
+        raise ValueError(f"the data has a column {taken[0]!r} already: rename it")
+    schema = source.select([*forecast.columns(), observed, *limits, *key])
+    event = _Event(Plan(forecast, observed, None, on_invalid, key), above, below)
+    event(empty_batch(schema), Origin())  # checks the columns' types before any work
+    return source.extend(Extension(tuple(schema.names), _ADDED, event), threads=threads)
+
+
+@dataclass(frozen=True)
+class _Event:
+    plan: Plan
+    above: Threshold
+    below: Threshold
+
+    def __call__(self, batch: pa.RecordBatch, origin: Origin) -> pa.RecordBatch:
+        limits = thresholds(self.above, self.below)
+        (probability,), _, _ = self.plan.run([PROBABILITY], batch, origin, limits)
+        y = to_float64(batch.column(self.plan.observed))
+        inside, unknown = np.ones(len(y), bool), np.isnan(y)
+        for limit, holds in ((self.above, np.greater), (self.below, np.less)):
+            if limit is not None:
+                values = to_float64(batch.column(limit)) if isinstance(limit, str) else limit
+                inside &= holds(y, values)
+                unknown |= np.isnan(values)
+        columns = [pa.array(probability, from_pandas=True), pa.array(inside.astype(float), mask=unknown)]
+        return pa.RecordBatch.from_arrays(columns, schema=_ADDED)
