@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
+import numpy as np
 import pyarrow as pa
 from pyarrow.fs import FileSystem, LocalFileSystem
 
 from fastscore.errors import unknown
 from fastscore.scoring.plan import Origin
-from fastscore.sources.batching import BATCH_ROWS
 from fastscore.sources.discovery import Found, find_files
 from fastscore.sources.file import DataFile, Stretch, naming
 from fastscore.sources.local import LocalSource
@@ -22,7 +22,6 @@ from fastscore.sources.piece import Listing, Located, Part, Piece
 from fastscore.sources.source import Bounds, Wanted, select_fields
 from fastscore.sources.types import common_type, widen
 
-_ZEROS = pa.Array.from_buffers(pa.int8(), BATCH_ROWS, [None, pa.py_buffer(bytes(BATCH_ROWS))])
 _LONG_STRETCH = 2_000_000
 
 
@@ -192,33 +191,38 @@ def _stamp(file: DataFile) -> str:
 def _read(
     member: Member, schema: pa.Schema, labels: frozenset[str], position: int, stretch: Stretch
 ) -> Iterator[Located]:
-    row = stretch.first_row
     stored = set(member.file.schema.names)
-    constants = {
-        field.name: pa.repeat(member.partition.get(field.name, pa.NA), 1).cast(field.type)
-        for field in schema
-        if field.name not in stored and field.name in member.partition
-    }
+    # Built once: each batch takes a slice, so a column that the file lacks costs nothing for each row.
+    constants: dict[str, pa.Array] = {}
 
     def column(batch: pa.RecordBatch, name: str, kind: pa.DataType) -> pa.Array:
         if name in stored:
-            array = batch[name]
-            is_encoded = name in labels and pa.types.is_dictionary(array.type)
-            if is_encoded and not pa.types.is_dictionary(kind):
-                return pa.DictionaryArray.from_arrays(
-                    array.indices, widen(array.dictionary, kind), safe=False
-                )
-            return array if is_encoded else widen(array, kind)
-        if name not in constants:
-            return pa.nulls(len(batch), kind)
-        if name in labels and len(batch) <= len(_ZEROS) and not pa.types.is_dictionary(kind):
-            # One value under shared indices: nothing is written, or read by grouping, for each row.
-            return pa.DictionaryArray.from_arrays(_ZEROS[: len(batch)], constants[name], safe=False)
-        return pa.repeat(constants[name][0], len(batch))
+            return _widened(batch.column(name), kind, name in labels)
+        if name not in constants or len(constants[name]) < len(batch):
+            constants[name] = _constant(member.partition.get(name), kind, len(batch), name in labels)
+        return constants[name].slice(0, len(batch))
 
-    fields = list(zip(schema.names, schema.types, strict=True))
+    row, names, kinds = stretch.first_row, schema.names, schema.types
     for batch in stretch.read():
         with naming(member.file.path):
-            arrays = {name: column(batch, name, kind) for name, kind in fields}
-        yield pa.record_batch(arrays), Origin(file=member.file.path, row=row, position=position + row)
+            arrays = [column(batch, name, kind) for name, kind in zip(names, kinds, strict=True)]
+        yield pa.RecordBatch.from_arrays(arrays, names), Origin(member.file.path, row, position + row)
         row += batch.num_rows
+
+
+def _widened(array: pa.Array, kind: pa.DataType, is_label: bool) -> pa.Array:
+    if not (is_label and isinstance(array, pa.DictionaryArray)):
+        return widen(array, kind)
+    if pa.types.is_dictionary(kind) or array.type.value_type == kind:
+        return array
+    return pa.DictionaryArray.from_arrays(array.indices, widen(array.dictionary, kind), safe=False)
+
+
+def _constant(value: pa.Scalar | None, kind: pa.DataType, rows: int, is_label: bool) -> pa.Array:
+    if value is None:
+        return pa.nulls(rows, kind)
+    single = widen(pa.repeat(value, 1), kind)
+    if is_label and not pa.types.is_dictionary(kind):
+        # Grouping sees a dictionary of one value, and need not look at the rows.
+        return pa.DictionaryArray.from_arrays(np.zeros(rows, np.int8), single, safe=False)
+    return pa.repeat(single[0], rows)

@@ -128,8 +128,10 @@ def _sum_intervals(
 
 def _count(codes: np.ndarray, status: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """Count each group's rows by status, and give the counts of those scored."""
-    if len(codes) or status.any():
+    if status.any():
         _tally(codes, status, counts)
+    elif len(codes):
+        _tally(codes, status[:0], counts)
     else:
         counts[0, SCORED] = len(status)
     return counts[:, SCORED]
@@ -137,5 +139,9 @@ def _count(codes: np.ndarray, status: np.ndarray, counts: np.ndarray) -> np.ndar
 
 @kernel(reads(int32), reads(uint8), writes(int64, 2))
 def _tally(codes: np.ndarray, status: np.ndarray, counts: np.ndarray) -> None:
+    """An empty `status` says that every row was scored."""
+    if not len(status):
+        for row in range(len(codes)):
+            counts[group_of(codes, row), SCORED] += 1
     for row in range(len(status)):
         counts[group_of(codes, row), np.uint8(min(status[row], INVALID))] += 1
