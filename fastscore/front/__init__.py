@@ -1,5 +1,23 @@
 """The calls that take a whole table, of any kind."""
 
-from fastscore.front.evaluation import evaluate, score
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-__all__ = ["evaluate", "score"]
+# Each loads on first use, so that `evaluate` does not wait for the SciPy that the others need.
+_MODULES = {
+    "Comparison": "comparison",
+    "compare": "comparison",
+    "evaluate": "evaluation",
+    "score": "evaluation",
+}
+__all__ = ["Comparison", "compare", "evaluate", "score"]
+
+if TYPE_CHECKING:
+    from fastscore.front.comparison import Comparison, compare
+    from fastscore.front.evaluation import evaluate, score
+else:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -137,3 +137,9 @@ def test_a_terminal_gets_a_progress_bar_and_a_table_that_fits(data):
     bar, table = shown.decode().split("model", 1)
     assert "1,000 rows" in bar
     assert max(map(len, table.splitlines())) <= 80
+
+
+def test_evaluating_loads_no_library_that_only_other_jobs_need():
+    script = "import sys, fastscore as fs; fs.evaluate; fs.score; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"scipy.stats", "duckdb", "polars", "dask", "pyspark"} & set(loaded)
