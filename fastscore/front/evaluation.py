@@ -8,6 +8,7 @@ from typing import Any
 from fastscore import __version__
 from fastscore.compilation import thread_count
 from fastscore.families import Forecast
+from fastscore.families.parameters import column_name
 from fastscore.front.fingerprint import fingerprint
 from fastscore.front.inputs import prepare
 from fastscore.scoring.plan import Plan, Scores
@@ -53,7 +54,7 @@ def score(
     """
     key, on = as_names(key, "key"), as_names(on, "on")
     thread_count(threads)  # refused now, not when a lazy result is read
-    _check_arguments(forecast, observed)
+    observed = _outcome_column(forecast, observed)
     directory = None if output is None else Path(output).expanduser()
     if directory is not None:
         check_apart(directory, data)
@@ -115,7 +116,7 @@ def evaluate(
     The other arguments are those of `score`. A summary never draws, so `seed` does not change it.
     """
     by, key, on = as_names(by, "by"), as_names(key, "key"), as_names(on, "on")
-    _check_arguments(forecast, observed)
+    observed = _outcome_column(forecast, observed)
     source, (forecast,) = prepare(
         data,
         [forecast],
@@ -136,9 +137,11 @@ def evaluate(
     )
 
 
-def _check_arguments(forecast: Any, observed: Any) -> None:
+def _outcome_column(forecast: Any, observed: Any) -> str:
     """Preparing the data needs these two before a `Plan` can check them."""
     if not isinstance(forecast, Forecast):
         raise TypeError(f"expected a forecast such as fs.Normal(...), not a {type(forecast).__name__}")
-    if not isinstance(observed, str):
+    name = column_name(observed)
+    if name is None:
         raise TypeError(f"observed= takes a column name, not a {type(observed).__name__}")
+    return name

@@ -104,7 +104,7 @@ class _Output:
                     raise FileExistsError(
                         f"{path} was not written by fastscore, or has been changed: use a new or empty folder"
                     )
-                if name not in names and record["scope"] != self._scope:
+                if name not in names and record["scope"] != self._scope and record["rows"]:
                     raise FileExistsError(
                         f"{path} holds the scores of other input: use a new or empty folder"
                     )

@@ -16,6 +16,25 @@ from fastscore.cli.notation import parse_forecast
         (r"Normal(loc='it\'s', scale=01)", fs.Normal(loc="it's", scale="01")),
         ("Normal(loc=\N{MICRO SIGN}, scale=nan)", fs.Normal(loc="\N{MICRO SIGN}", scale="nan")),
         ("Normal(loc=col(inf), scale=fs.col('True'))", fs.Normal(loc=fs.col("inf"), scale=fs.col("True"))),
+        (
+            "Ensemble(members=[a, 'b c'], skip_missing=True)",
+            fs.Ensemble(members=["a", "b c"], skip_missing=True),
+        ),
+        (
+            "Quantiles(values=(lo, hi), levels=[0.1, 0.9])",
+            fs.Quantiles(values=["lo", "hi"], levels=[0.1, 0.9]),
+        ),
+        (
+            "Categorical(probs=p, categories=[dry, 'True'])",
+            fs.Categorical(probs="p", categories=["dry", "True"]),
+        ),
+        ("KDE(sample=e, bandwidth=col(robust))", fs.KDE(sample="e", bandwidth=fs.col("robust"))),
+        (
+            "ByFamily(kind, {n: Normal(loc=0, scale=s), 'a t': StudentT(df=5, loc=0, scale=s)})",
+            fs.ByFamily(
+                "kind", {"n": fs.Normal(loc=0, scale="s"), "a t": fs.StudentT(df=5, loc=0, scale="s")}
+            ),
+        ),
     ],
 )
 def test_notation(text, expected):

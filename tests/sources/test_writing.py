@@ -83,6 +83,26 @@ def test_draws_by_position_are_redone_when_earlier_rows_change(data, out):
     assert rewritten(data, out, seed=1) == {"model=b", "model=c"}
 
 
+def test_another_filter_or_other_outcomes_are_other_settings(tmp_path, out):
+    data = write_partitioned(tmp_path / "in", TABLE.drop_columns("y"))
+    truth = TABLE.select(["id", "y"])
+    assert rewritten(data, out, truth=truth, on="id") == ALL
+    assert rewritten(data, out, truth=truth, on="id") == set()
+    assert rewritten(data, out, truth=truth.slice(1), on="id") == ALL
+    assert rewritten(data, out, truth=truth, on="id", where="model=b") == {"model=b"}
+    assert_scored(read(out), TABLE.filter(ds.field("model") == "b"))
+
+
+def test_text_files_resume_too(tmp_path, out):
+    for model in "ab":
+        (tmp_path / "in" / f"model={model}").mkdir(parents=True)
+        (tmp_path / "in" / f"model={model}" / "x.csv").write_text("mu,sd,y\n0,1,0\n")
+    assert rewritten(tmp_path / "in", out) == {"model=a", "model=b"}
+    (out / "model=b" / "x.csv.parquet").unlink()
+    assert rewritten(tmp_path / "in", out) == {"model=b"}
+    assert read(out)["pit"].to_pylist() == [0.5, 0.5]
+
+
 def test_scores_leave_with_their_input(data, out):
     rewritten(data, out)
     shutil.rmtree(data / "model=a")
