@@ -9,6 +9,7 @@ import click
 
 from fastscore import __version__
 from fastscore.cli.demo import demo
+from fastscore.cli.diagnose import diagnose
 from fastscore.cli.evaluate import evaluate
 from fastscore.cli.score import score
 
@@ -20,6 +21,7 @@ def commands() -> None:
 
 
 commands.add_command(demo)
+commands.add_command(diagnose)
 commands.add_command(evaluate)
 commands.add_command(score)
 

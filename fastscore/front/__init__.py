@@ -7,14 +7,18 @@ from typing import TYPE_CHECKING, Any
 _MODULES = {
     "Comparison": "comparison",
     "compare": "comparison",
+    "diagnose": "diagnosis",
     "evaluate": "evaluation",
+    "events": "event_tables",
     "score": "evaluation",
 }
-__all__ = ["Comparison", "compare", "evaluate", "score"]
+__all__ = ["Comparison", "compare", "diagnose", "evaluate", "events", "score"]
 
 if TYPE_CHECKING:
     from fastscore.front.comparison import Comparison, compare
+    from fastscore.front.diagnosis import diagnose
     from fastscore.front.evaluation import evaluate, score
+    from fastscore.front.event_tables import events
 else:
 
     def __getattr__(name: str) -> Any:

@@ -54,7 +54,7 @@ def score(
     """
     key, on = as_names(key, "key"), as_names(on, "on")
     thread_count(threads)  # refused now, not when a lazy result is read
-    observed = _outcome_column(forecast, observed)
+    observed = check_arguments(forecast, observed)
     directory = None if output is None else Path(output).expanduser()
     if directory is not None:
         check_apart(directory, data)
@@ -116,7 +116,7 @@ def evaluate(
     The other arguments are those of `score`. A summary never draws, so `seed` does not change it.
     """
     by, key, on = as_names(by, "by"), as_names(key, "key"), as_names(on, "on")
-    observed = _outcome_column(forecast, observed)
+    observed = check_arguments(forecast, observed)
     source, (forecast,) = prepare(
         data,
         [forecast],
@@ -137,8 +137,8 @@ def evaluate(
     )
 
 
-def _outcome_column(forecast: Any, observed: Any) -> str:
-    """Preparing the data needs these two before a `Plan` can check them."""
+def check_arguments(forecast: Any, observed: Any) -> str:
+    """Preparing the data needs these two before a `Plan` can check them. Gives the name of the outcomes."""
     if not isinstance(forecast, Forecast):
         raise TypeError(f"expected a forecast such as fs.Normal(...), not a {type(forecast).__name__}")
     name = column_name(observed)

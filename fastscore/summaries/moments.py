@@ -13,6 +13,7 @@ import math
 import numpy as np
 
 from fastscore.compilation import float64, inline, int32, int64, kernel, reads, writes
+from fastscore.special.compensated import exact_sum
 from fastscore.summaries.group_sums import FIRST, SECOND, SHIFT, WORK_COLUMNS, group_of, sum_by_group
 
 WEIGHT_FIELDS = ("unit", "total", "variety")
@@ -116,7 +117,7 @@ def _sum_moments(
                 variance = max(square - offset**2, 0.0)
                 is_accurate &= not offset**2 > _MOST_CANCELLATION * variance
                 is_ordinary &= _ORDINARY_SQUARES[0] < square + centre**2 < _ORDINARY_SQUARES[1]
-                state[group, CENTRE], state[group, OFFSET] = _two_sum(centre, offset)
+                state[group, CENTRE], state[group, OFFSET] = exact_sum(centre, offset)
                 state[group, SPREAD] = math.sqrt(variance)
                 work[group, SHIFT] = state[group, CENTRE]
         if is_accurate:
@@ -130,21 +131,13 @@ def _sum_moments(
 
 
 @inline
-def _two_sum(a: float, b: float) -> tuple[float, float]:
-    """The rounded sum and its exact error (Knuth)."""
-    total = a + b
-    taken = total - a
-    return total, (a - (total - taken)) + (b - taken)
-
-
-@inline
 def _merge_moments(major: np.ndarray, minor: np.ndarray, p: float, q: float, merged: np.ndarray) -> None:
     """Chan, Golub and LeVeque's update for shares p >= q. `merged` may be either of the others."""
     infinite = major[INFINITE] + minor[INFINITE]
     if math.isfinite(major[CENTRE]) and math.isfinite(minor[CENTRE]):
         # Halved, because the whole difference can overflow.
         half_gap = (0.5 * minor[CENTRE] - 0.5 * major[CENTRE]) + 0.5 * (minor[OFFSET] - major[OFFSET])
-        centre, offset = _two_sum(major[CENTRE], 2.0 * q * half_gap + major[OFFSET])
+        centre, offset = exact_sum(major[CENTRE], 2.0 * q * half_gap + major[OFFSET])
         variance = p * major[SPREAD] ** 2 + q * minor[SPREAD] ** 2 + 4.0 * p * q * half_gap**2
         spread = math.sqrt(variance)
         if q > 0.0 and not _ORDINARY_SQUARES[0] < variance < _ORDINARY_SQUARES[1]:
