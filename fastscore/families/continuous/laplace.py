@@ -8,14 +8,14 @@ from fastscore.special.elementary import LOG2_E, LOG_2, exp2_negative, log, log1
 
 
 @inline
-def tail(z: Lanes) -> Lanes:
-    """The mass beyond |z| on one side."""
-    return 0.5 * exp2_negative(abs(z) * -LOG2_E)
+def tails(z: Lanes) -> Lanes:
+    """The mass beyond |z| on both sides."""
+    return exp2_negative(abs(z) * -LOG2_E)
 
 
 @inline
-def standard_excess(tail: Lanes) -> Lanes:
-    return 2.0 * tail - 0.75
+def standard_excess(tails: Lanes) -> Lanes:
+    return tails - 0.75
 
 
 @inline
@@ -24,18 +24,18 @@ def standard_logpdf(z: Lanes) -> Lanes:
 
 
 @inline
-def cdf(z: Lanes, tail: Lanes) -> Lanes:
-    return where(z > 0.0, 1.0 - tail, tail)
+def cdf(z: Lanes, tails: Lanes) -> Lanes:
+    return where(z > 0.0, 1.0 - 0.5 * tails, 0.5 * tails)
 
 
 @inline
-def log_cdf(z: Lanes, tail: Lanes) -> Lanes:
-    return where(z > 0.0, log1p_unchecked(-tail), z - LOG_2)
+def log_cdf(z: Lanes, tails: Lanes) -> Lanes:
+    return where(z > 0.0, log1p_unchecked(-0.5 * tails), z - LOG_2)
 
 
 @inline
-def log_sf(z: Lanes, tail: Lanes) -> Lanes:
-    return log_cdf(-z, tail)
+def log_sf(z: Lanes, tails: Lanes) -> Lanes:
+    return log_cdf(-z, tails)
 
 
 @inline
@@ -54,5 +54,5 @@ class Laplace(Forecast):
     scale: Values = parameter(NON_NEGATIVE)
 
     formulas = LOCATION_SCALE.extended(
-        tail, standard_excess, standard_logpdf, standard_quantile, cdf, log_cdf, log_sf, mean="loc"
+        tails, standard_excess, standard_logpdf, standard_quantile, cdf, log_cdf, log_sf, mean="loc"
     )

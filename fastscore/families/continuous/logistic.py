@@ -1,10 +1,16 @@
+import math
+
 from fastscore.compilation import inline
-from fastscore.compilation.lanes import Lanes, copysign, fma, minimum, where
+from fastscore.compilation.lanes import Lanes, copysign, fma, minimum, polynomial, where
 from fastscore.families.domains import FINITE, NON_NEGATIVE
 from fastscore.families.forecast import Forecast
 from fastscore.families.location_scale import LOCATION_SCALE
 from fastscore.families.parameters import Values, parameter
-from fastscore.special.elementary import LOG2_E, exp2_negative, log, log1p, log1p_unchecked
+from fastscore.special.coefficients import ATANH
+from fastscore.special.elementary import LOG2_E, LOG_2, exp2_negative, log, log1p, log1p_unchecked
+
+_SQRT_2 = math.sqrt(2)
+_FOUR_ATANH = (4.0, *(2.0 * c for c in ATANH))  # 4 atanh(s)/s, in s^2
 
 
 @inline
@@ -20,8 +26,10 @@ def overhang(tail_odds: Lanes) -> Lanes:
 
 
 @inline
-def standard_excess(overhang: Lanes) -> Lanes:
-    return fma(2.0, overhang, -1.0)
+def standard_excess(tail_odds: Lanes) -> Lanes:
+    """2 log(1 + e^-|z|) - 1. An absolute error is harmless here, so one series about sqrt(2) serves."""
+    s = (tail_odds + (1.0 - _SQRT_2)) / (tail_odds + (1.0 + _SQRT_2))
+    return fma(s, polynomial(s * s, _FOUR_ATANH), LOG_2 - 1.0)
 
 
 @inline
