@@ -13,7 +13,7 @@ from fastscore.families.continuous.incomplete import (
     newton_step,
     spike_slope,
 )
-from fastscore.families.domains import SMALLEST, Domain
+from fastscore.families.domains import Domain
 from fastscore.families.forecast import Forecast
 from fastscore.families.formulas import Formulas
 from fastscore.families.parameters import Values, parameter
@@ -21,7 +21,7 @@ from fastscore.special.elementary import INF, SMALLEST_NORMAL, exp, expm1, log, 
 from fastscore.special.incomplete_beta import beta_log_factor, beta_offset, incomplete_beta
 from fastscore.special.tails import Tail, log_lower_tail, log_upper_tail, lower_tail
 
-_SHAPE = Domain(SMALLEST, 1e300, "above 0 and at most 1e300")  # so that a + b is finite
+_SHAPE = Domain(1e-300, 1e300, "between 1e-300 and 1e300")  # so that a + b and 1/a + 1/b are finite
 _LARGEST_LOG_ODDS = -math.log(SMALLEST_NORMAL)
 
 

@@ -59,7 +59,7 @@ def _log_gamma_rate(order: Lanes) -> Lanes:
 def _heavy_excess(z: Lanes, shape: Lanes, reduced: Lanes, intensity: Lanes, rest: Lanes) -> Lanes:
     below, above = exp(-intensity), -expm1(-intensity)
     bracket = below - above + 2.0 * (exp_slope(1.0 - shape, -reduced) - rest)
-    return fma(2.0 * z, where(z > 0.0, -above, below), bracket / shape)
+    return fma(z, 2.0 * where(z > 0.0, -above, below), bracket / shape)
 
 
 @inline

@@ -1,5 +1,6 @@
 from fastscore.compilation import inline, outline
 from fastscore.compilation.lanes import Lanes, any_lane, fma, where
+from fastscore.families.continuous import hazards
 from fastscore.families.continuous.extreme_value import (
     base,
     crps_if_finite,
@@ -8,12 +9,11 @@ from fastscore.families.continuous.extreme_value import (
     reduced,
     stretched,
 )
-from fastscore.families.continuous.hazards import BY_HAZARD
 from fastscore.families.domains import FINITE, NON_NEGATIVE
 from fastscore.families.forecast import Forecast
 from fastscore.families.formulas import term
 from fastscore.families.parameters import Values, parameter
-from fastscore.special.elementary import INF, exp
+from fastscore.special.elementary import INF, exp, log
 
 # Below this shape the mass sits so close to the upper end that the CRPS is measured from there.
 _STEEP = -10.0
@@ -22,6 +22,12 @@ _STEEP = -10.0
 @inline
 def hazard(z: Lanes, reduced: Lanes) -> Lanes:
     return where(z > 0.0, reduced, 0.0)
+
+
+@inline
+def log_small_hazard(y: Lanes, loc: Lanes, scale: Lanes, base: Lanes, hazard: Lanes) -> Lanes:
+    """A huge shape keeps the hazard small, and unlike z, long after it has left 0."""
+    return where(base == 1.0, hazards.log_small_hazard(y, loc, scale), log(hazard))
 
 
 @outline
@@ -65,8 +71,8 @@ class GPD(Forecast):
     loc: Values = parameter(FINITE)
     scale: Values = parameter(NON_NEGATIVE)
 
-    formulas = BY_HAZARD.extended(
-        *(base, reduced, log_slope, hazard, finite_crps, standard_logpdf, mean),
+    formulas = hazards.BY_HAZARD.extended(
+        *(base, reduced, log_slope, hazard, log_small_hazard, finite_crps, standard_logpdf, mean),
         crps=crps_if_finite,
         quantile=term(stretched, power="level_hazard"),
     )

@@ -3,7 +3,7 @@
 from fastscore.compilation import inline
 from fastscore.compilation.lanes import Lanes, where
 from fastscore.families.location_scale import LOCATION_SCALE, log_distance
-from fastscore.special.elementary import INF, LOG_2, exp, expm1, log, log1p
+from fastscore.special.elementary import INF, LOG_2, SMALLEST_NORMAL, exp, expm1, log, log1p
 
 
 @inline
@@ -18,9 +18,11 @@ def log_sf(hazard: Lanes) -> Lanes:
 
 @inline
 def log_cdf(hazard: Lanes, log_small_hazard: Lanes) -> Lanes:
-    """`log_small_hazard` stands in where the hazard may have underflowed."""
+    """`log_small_hazard` stands in where the hazard has underflowed."""
     return where(
-        hazard > LOG_2, log1p(-exp(-hazard)), where(hazard > 1e-300, log(cdf(hazard)), log_small_hazard)
+        hazard > LOG_2,
+        log1p(-exp(-hazard)),
+        where(hazard >= SMALLEST_NORMAL, log(cdf(hazard)), log_small_hazard),
     )
 
 

@@ -61,7 +61,7 @@ def z(y: Lanes, log_offset: Lanes, meanlog: Lanes, sdlog: Lanes) -> Lanes:
 @inline
 def atom(y: Lanes, meanlog: Lanes, sdlog: Lanes) -> Mask:
     point = sdlog == 0.0
-    return point & (y == exp(meanlog)) if any_lane(point) else point
+    return point & (y == exp(meanlog)) & (y < INF) if any_lane(point) else point
 
 
 @inline
