@@ -6,8 +6,8 @@ import pytest
 import fastscore as fs
 from fastscore.families import continuous
 from fastscore.families.domains import ANY_NUMBER
+from fastscore.families.parameters import point
 from fastscore.scoring import feeds
-from fastscore.scoring.arrays import point
 from fastscore.scoring.job import Job
 
 EACH_FAMILY = pytest.mark.parametrize("family", continuous.__all__)
