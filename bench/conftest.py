@@ -39,6 +39,18 @@ def same_numbers(ours, theirs):
     np.testing.assert_allclose(ours, theirs, rtol=1e-9, atol=1e-11)
 
 
+@pytest.fixture(scope="session")
+def best_time():
+    """The least of a few timings, after one call to warm up."""
+    return lambda function: min([timed(function)[1] for _ in range(4)][1:])
+
+
+@pytest.fixture(scope="session")
+def fastest(best_time):
+    """The name and the function of the quickest of a peer's ways to do a job."""
+    return lambda ways: min(ways.items(), key=lambda way: best_time(way[1]))
+
+
 @pytest.fixture
 def race(benchmark, smoke):
     """Compare answers, then time both sides in alternating rounds and keep each one's best."""

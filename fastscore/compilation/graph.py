@@ -8,6 +8,7 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic
 
 from fastscore.compilation.jit import identity
+from fastscore.compilation.memory import align_spills
 
 _INPUT, _LITERAL = "input", "literal"
 
@@ -58,7 +59,7 @@ class Graph:
             tuples = [tuple_type([kind] * len(numbers)) for kind, numbers in results]
 
             def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
-                builder.function.attributes.alignstack = 64  # or spilled vectors straddle cache lines
+                align_spills(builder.function)
                 sources = cgutils.unpack_tuple(builder, given[0])
                 values: list[Any] = []
                 for (head, *rest), kind in zip(nodes, kinds, strict=True):

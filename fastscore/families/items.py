@@ -11,6 +11,7 @@ class Items(NamedTuple):
     """The lists of WIDTH rows side by side, in a private copy that formulas may reorder.
 
     All of a family's lists have the same `size`. Past its `length`, a row holds the parameter's padding.
+    There is room for one more item after `size`.
     """
 
     values: Any
@@ -19,6 +20,7 @@ class Items(NamedTuple):
     valid: Mask  # the row is not empty and every item is in the domain
     missing: Mask
     has_gaps: bool  # some item is NaN
+    is_sorted: bool = False  # it was sorted as it was read
 
 
 @inline

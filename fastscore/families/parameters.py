@@ -42,6 +42,7 @@ class Parameter:
     skips_missing: bool = False  # NaN items reach the formulas; only a row of nothing else is missing
     hoisted: bool = False  # when all rows share it, compile a kernel that works out its terms once
     stretches: bool = True  # a list of one item is repeated to the length of the family's other lists
+    sorted_for: str | None = None  # a formula that sorts this list, which reading it can do faster
     words: tuple[str, ...] = ()  # strings that choose a setting, and name no column
     name: str = ""
 

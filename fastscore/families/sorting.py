@@ -1,56 +1,97 @@
-"""Sort each row's items with one sorting network for all lanes, in O(m log^2 m) and without branches."""
+"""Sort each row's items with one network for all lanes, in O(m log^2 m) and without branches."""
 
 from typing import Any
 
 from fastscore.compilation import inline, outline
-from fastscore.compilation.lanes import maximum, minimum, where
+from fastscore.compilation.lanes import Lanes, maximum, minimum, where
 from fastscore.families.items import Items, item, put
+from fastscore.special.elementary import INF
 
 
-def _network(exchange: Any) -> Any:
+def _bitonic_sort(fetch: Any, order: Any, deposit: Any) -> Any:
+    @outline
+    def sweep(items: Items, companion: Items, quarter: int, mirrored: bool) -> None:
+        """Two layers of the network at once, on blocks of four quarters, which halves loads and stores."""
+        size, first = items.size, 0
+        while first < size:
+            last = first ^ (4 * quarter - 1) if mirrored else first + 3 * quarter
+            # Places past the end all stand for the spare one, which holds inf.
+            places = first, min(first + quarter, size), min(last - quarter, size), min(last, size)
+            a, b = fetch(items, companion, places[0]), fetch(items, companion, places[1])
+            c, d = fetch(items, companion, places[2]), fetch(items, companion, places[3])
+            if mirrored:
+                (a, d), (b, c) = order(a, d), order(b, c)
+            else:
+                (a, c), (b, d) = order(a, c), order(b, d)
+            (a, b), (c, d) = order(a, b), order(c, d)
+            deposit(items, companion, places[0], a)
+            deposit(items, companion, places[1], b)
+            deposit(items, companion, places[2], c)
+            deposit(items, companion, places[3], d)
+            first = ((first | 3 * quarter) + 1) & ~(3 * quarter)
+
+    @outline
     def sort(items: Items, companion: Items) -> None:
-        """Batcher's merge exchange (Knuth, The Art of Computer Programming, algorithm 5.2.2M)."""
-        size, top = items.size, 1
-        while 2 * top < size:
-            top *= 2
-        run = top
-        while run:
-            reach, offset, distance = top, 0, run
-            while distance:
-                for first in range(offset, size - distance, 2 * run):
-                    for low in range(first, min(first + run, size - distance)):
-                        exchange(items, companion, low, low + distance)
-                reach, offset, distance = reach >> 1, run, reach - run
-            run >>= 1
+        """Batcher's bitonic sort (1968), in the form in which every block rises."""
+        put(items, items.size, INF)
+        put(companion, items.size, INF)
+        sweep(items, companion, 1, False)
+        quarter = 1
+        while 2 * quarter < items.size:
+            sweep(items, companion, quarter, True)
+            rest = quarter
+            while rest > 1:
+                rest = max(1, rest >> 2)
+                sweep(items, companion, rest, False)
+            quarter *= 2
 
-    return outline(sort)
-
-
-@inline
-def _exchange(items: Items, companion: Items, low: int, high: int) -> None:
-    a, b = item(items, low), item(items, high)
-    put(items, low, minimum(a, b))
-    put(items, high, maximum(b, a))
+    return sort
 
 
 @inline
-def _exchange_pairs(items: Items, companion: Items, low: int, high: int) -> None:
+def _fetch(items: Items, companion: Items, position: int) -> Lanes:
+    return item(items, position)
+
+
+@inline
+def _order(a: Lanes, b: Lanes) -> tuple[Lanes, Lanes]:
+    return minimum(a, b), maximum(b, a)
+
+
+@inline
+def _deposit(items: Items, companion: Items, position: int, value: Lanes) -> None:
+    put(items, position, value)
+
+
+Pair = tuple[Lanes, Lanes]
+
+
+@inline
+def _fetch_pair(items: Items, companion: Items, position: int) -> Pair:
+    return item(items, position), item(companion, position)
+
+
+@inline
+def _order_pairs(a: Pair, b: Pair) -> tuple[Pair, Pair]:
     # Ties go by the companion, so that the order never depends on the network's size.
-    tied = (item(items, high) == item(items, low)) & (item(companion, high) < item(companion, low))
-    swap = (item(items, high) < item(items, low)) | tied
-    for both in (items, companion):
-        a, b = item(both, low), item(both, high)
-        put(both, low, where(swap, b, a))
-        put(both, high, where(swap, a, b))
+    swap = (b[0] < a[0]) | ((b[0] == a[0]) & (b[1] < a[1]))
+    return (minimum(b[0], a[0]), where(swap, b[1], a[1])), (maximum(a[0], b[0]), where(swap, a[1], b[1]))
 
 
-_sort = _network(_exchange)
+@inline
+def _deposit_pair(items: Items, companion: Items, position: int, pair: Pair) -> None:
+    put(items, position, pair[0])
+    put(companion, position, pair[1])
+
+
+_sort = _bitonic_sort(_fetch, _order, _deposit)
 # Sorts its first argument in place, and moves the second's items with it.
-sort_pairs = _network(_exchange_pairs)
+sort_pairs = _bitonic_sort(_fetch_pair, _order_pairs, _deposit_pair)
 
 
 @inline
 def sort(items: Items) -> Items:
     """Sort in place. Padding must be inf, so that it stays at the end."""
-    _sort(items, items)
+    if not items.is_sorted:
+        _sort(items, items)
     return items

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from fastscore.errors import InvalidForecast
 from fastscore.families.forecast import Forecast
+from fastscore.scoring.checks import FIRST_CHECK
 from fastscore.scoring.job import Fault
-from fastscore.scoring.loop import FIRST_CHECK
 from fastscore.scoring.program import Unavailable
 from fastscore.scoring.scores import NUMBERED, PLAIN
 

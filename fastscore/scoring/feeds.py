@@ -1,5 +1,6 @@
 """Feeds hand a kernel one block of an argument at a time, so that conversions never copy a whole input."""
 
+import functools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -82,7 +83,12 @@ def _strided(matrix: NDArray[Any], dtype: Any) -> Lists:
     row_step, step = (stride // matrix.itemsize for stride in matrix.strides)
     span = (rows - 1) * row_step + (length - 1) * step + 1 if length else 0
     items = as_strided(matrix, (span,), (matrix.itemsize,), writeable=False)
-    return items, np.arange(rows) * row_step, np.full(rows, length), step
+    return items, *_even_rows(rows, row_step, length), step
+
+
+@functools.lru_cache(maxsize=8)
+def _even_rows(rows: int, row_step: int, length: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    return np.arange(rows) * row_step, np.full(rows, length)
 
 
 class Matrix(ListFeed):

@@ -7,20 +7,22 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from fastscore.compilation import float32, float64, int64, reads, writes
+from fastscore.compilation import float32, float64, int64, networks, reads, writes
 from fastscore.compilation.graph import tuple_type
 from fastscore.compilation.lanes import WIDTH
 from fastscore.families.forecast import Forecast
 from fastscore.families.formulas import Formula, Rule
 from fastscore.families.parameters import Parameter
+from fastscore.scoring.checks import FIRST_CHECK
 from fastscore.scoring.feeds import Feed, Lists, Shape
-from fastscore.scoring.loop import FIRST_CHECK
 from fastscore.scoring.program import COLUMN, NUMBER, program
 
 MAX_ITEMS = 1_000_000  # in one row's list; a kernel works on a copy of WIDTH such lists
 
+_WORTH_A_NETWORK = 20_000  # items in a block
+
 _LISTS = {
-    dtype: tuple_type([reads(kind), reads(int64), reads(int64), int64, writes(float64)])
+    dtype: tuple_type([reads(kind), reads(int64), reads(int64), int64, writes(float64), int64, int64])
     for dtype, kind in ((np.float32, float32), (np.float64, float64))
 }
 _DRAW_SLOTS = (("counter", None, reads(int64)), ("stream", None, int64))
@@ -58,7 +60,7 @@ class Job:
         self._lists: dict[int, bool] = {}  # which are lists, and whether each stretches along the others
         deferred: dict[str, Callable[[], Any]] = {}
         # Plain tuples, which are quicker to make than a `Slot`: small calls feel every microsecond.
-        slots: list[tuple[str, Parameter | None, Any]] = []
+        slots: list[tuple[str, Any, Any]] = []
         for name, (parameter, value) in {**arguments, **extra}.items():
             if parameter is None:
                 if callable(value):
@@ -84,11 +86,12 @@ class Job:
                 self._inputs.append(deferred[name]())
                 slots.append((name, None, _kind(self._inputs[-1])))
         self.program = program(formulas, (*slots, *last), results)
+        self._sorted = self._lists and [n for n in self._lists if slots[n][1].sorted_for in self.program.used]
 
     @property
     def row_cost(self) -> int:
-        """Roughly how many numbers a row reads."""
-        return max(1, *(self._inputs[number].length for number in self._lists)) if self._lists else 1
+        """A row's weight in sizing blocks. Lists cost more to set up, so their blocks hold more numbers."""
+        return max(1, *(self._inputs[number].length // 4 for number in self._lists)) if self._lists else 1
 
     def run(
         self, shape: Shape, start: int, outputs: Sequence[Any], status: NDArray[np.uint8], draws: Draws | None
@@ -146,7 +149,10 @@ class Job:
             if spare := -len(starts) % WIDTH:
                 starts, lengths = (np.append(part, np.repeat(part[-1], spare)) for part in (starts, lengths))
             items = items if len(items) else np.zeros(1, items.dtype)
-            blocks[number] = (items, starts, lengths, step, _aligned(max(size, 1) * WIDTH))
+            network = 0, -1
+            if number in self._sorted and size in networks.LENGTHS and size * len(starts) >= _WORTH_A_NETWORK:
+                network = networks.network_address(size, items.itemsize, step != 1), size
+            blocks[number] = (items, starts, lengths, step, _aligned((size + 1) * WIDTH), *network)
 
     def fault(self, shape: Shape, row: int, code: int) -> Fault:
         """Explain the status `code` of an invalid row."""

@@ -12,10 +12,10 @@ from fastscore.families.by_family import ByFamily
 from fastscore.families.forecast import Forecast
 from fastscore.families.formulas import Formula
 from fastscore.families.parameters import point
+from fastscore.scoring.checks import FIRST_CHECK, MISSING
 from fastscore.scoring.feeds import Shape
 from fastscore.scoring.job import Arguments, Binder, Draws, Fault, Job
 from fastscore.scoring.labels import codes
-from fastscore.scoring.loop import FIRST_CHECK, MISSING
 
 
 def job_for(

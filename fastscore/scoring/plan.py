@@ -17,10 +17,10 @@ from fastscore.families.parameters import Parameter, column_name, point
 from fastscore.scoring import faults, feeds
 from fastscore.scoring.arrow import decoded, is_numeric, to_float64
 from fastscore.scoring.binding import bind_column
+from fastscore.scoring.checks import MISSING, SCORED
 from fastscore.scoring.draws import stream
 from fastscore.scoring.job import Arguments, Draws, Fault, Job
 from fastscore.scoring.keys import hash_keys
-from fastscore.scoring.loop import MISSING, SCORED
 from fastscore.scoring.mixed import MixedJob, job_for
 from fastscore.scoring.program import Unavailable
 from fastscore.scoring.scores import formula_of

@@ -13,7 +13,7 @@ from fastscore.families.derived import DERIVED
 from fastscore.families.formulas import Formula, Formulas, Rule, Term
 from fastscore.families.parameters import Parameter
 from fastscore.families.tail_likelihood import TAIL_LIKELIHOOD
-from fastscore.scoring import draws, loop
+from fastscore.scoring import checks, draws, loop, readers
 
 _FALLBACK = DERIVED.extended(draws.pit, rules=TAIL_LIKELIHOOD.rules, **TAIL_LIKELIHOOD.named)
 
@@ -54,11 +54,11 @@ class _Builder:
         self.entered: set[Formulas] = set()
         self.used: set[str] = set()
         inputs = [self.graph.input() for _ in slots]
-        self.doubts = self.graph.call(loop.no_doubt)
+        self.doubts = self.graph.call(checks.no_doubt)
         self.size = self.graph.literal(0)
         for slot, source in zip(slots, inputs, strict=True):
             if slot.parameter and slot.parameter.vector:
-                self.size = self.graph.call(loop.longest, self.size, source, self.row)
+                self.size = self.graph.call(readers.longest, self.size, source, self.row)
         self.arguments = {
             slot.name: self._read(slot, source) for slot, source in zip(slots, inputs, strict=True)
         }
@@ -66,22 +66,26 @@ class _Builder:
     def _read(self, slot: Slot, source: int) -> int:
         call, literal, parameter = self.graph.call, self.graph.literal, slot.parameter
         if parameter is None:
-            return call(loop.read_counter, source, self.row) if slot.name == "counter" else source
+            return call(readers.read_counter, source, self.row) if slot.name == "counter" else source
         bounds = literal(parameter.domain.low), literal(parameter.domain.high)
         if parameter.vector:
             traits = literal(parameter.padding), literal(parameter.skips_missing)
-            value = call(loop.read_items, source, self.row, self.size, *bounds, *traits)
-            valid, missing = call(loop.items_valid, value), call(loop.items_missing, value)
+            value = call(readers.read_items, source, self.row, self.size, *bounds, *traits)
+            valid, missing = call(readers.items_valid, value), call(readers.items_missing, value)
         else:
             shared = slot.kind == float64
-            value = call(loop.read_number, source) if shared else call(loop.read_column, source, self.row)
-            valid = call(loop.is_whole_between if parameter.domain.whole else loop.is_between, value, *bounds)
-            missing = call(loop.is_nan, value)
+            value = (
+                call(readers.read_number, source) if shared else call(readers.read_column, source, self.row)
+            )
+            valid = call(
+                checks.is_whole_between if parameter.domain.whole else checks.is_between, value, *bounds
+            )
+            missing = call(checks.is_nan, value)
         self.checks[valid] = slot
         if parameter.vector:
-            self.doubts = call(loop.doubt_unless, self.doubts, valid)
+            self.doubts = call(checks.doubt_unless, self.doubts, valid)
         else:
-            self.doubts = call(loop.doubt, self.doubts, value, *bounds, literal(parameter.domain.whole))
+            self.doubts = call(checks.doubt, self.doubts, value, *bounds, literal(parameter.domain.whole))
         self.missing.append(missing)
         return value
 
@@ -100,7 +104,7 @@ class _Builder:
             return self.graph.call(formula, *[self._named(name, formulas, bound) for name in needs])
         # A number is an input, so that one kernel serves every level and threshold.
         if formula not in self.constants:
-            self.constants[formula] = self.graph.call(loop.read_number, self.graph.input())
+            self.constants[formula] = self.graph.call(readers.read_number, self.graph.input())
         return self.constants[formula]
 
     def _named(self, name: str, formulas: Formulas, bound: Mapping[str, int]) -> int:
@@ -123,14 +127,14 @@ class _Builder:
     def verdict(self) -> tuple[int, int]:
         """The nodes that say whether all rows surely pass every check, and their status."""
         call, literal = self.graph.call, self.graph.literal
-        status = call(loop.read_number, literal(float(loop.SCORED)))
-        for code, holds in reversed(list(enumerate(self.checks, loop.FIRST_CHECK))):
-            status = call(loop.first_failure, holds, literal(float(code)), status)
+        status = call(readers.read_number, literal(float(checks.SCORED)))
+        for code, holds in reversed(list(enumerate(self.checks, checks.FIRST_CHECK))):
+            status = call(checks.first_failure, holds, literal(float(code)), status)
         for missing in self.missing:
-            status = call(loop.missing_first, missing, status)
+            status = call(checks.missing_first, missing, status)
         rules = [holds for holds, check in self.checks.items() if isinstance(check, Rule)]
-        doubts = functools.reduce(functools.partial(call, loop.doubt_unless), rules, self.doubts)
-        return call(loop.is_sound, doubts), status
+        doubts = functools.reduce(functools.partial(call, checks.doubt_unless), rules, self.doubts)
+        return call(checks.is_sound, doubts), status
 
 
 _kernels: dict[str, Kernel] = {}

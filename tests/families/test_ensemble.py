@@ -71,6 +71,22 @@ def test_threshold_weighting_clips_members_and_outcome(lower, upper):
         assert_allclose(got, pairwise(y.clip(lower, upper), members.clip(lower, upper), given), atol=1e-14)
 
 
+@pytest.mark.parametrize("size", [4, 5, 6, 7, 11, 20, 51, 128, 129])
+def test_large_blocks_are_sorted_as_small_ones_are(size):
+    rng = np.random.default_rng(size)
+    members, y = rng.normal(size=(20_003 // size + 9, size)).round(2), rng.normal()
+    members[3, -1], members[20, 0], members[40, 1] = np.nan, np.inf, np.nan
+    for layout in (
+        members,
+        np.asfortranarray(members),
+        members.astype("f4"),
+        np.asfortranarray(members, "f4"),
+    ):
+        in_pieces = [fs.crps(y, fs.Ensemble(members=piece)) for piece in np.array_split(layout, 3)]
+        assert_array_equal(fs.crps(y, fs.Ensemble(members=layout)), np.concatenate(in_pieces))
+        assert_allclose(in_pieces[0][4:20], pairwise(np.array(y), layout[4:20].astype(float)))
+
+
 def test_ties_widen_the_pit_interval():
     forecast = fs.Ensemble(members=[0, 1, 1, 3])
     assert_allclose(pit_interval([-1, 1, 2, 3], forecast), np.array([[0, 1, 3, 3], [1, 4, 4, 5]]) / 5)

@@ -25,7 +25,7 @@ class Ensemble(Forecast):
     the row missing, unless `skip_missing`. In a long table, `member_id` names the column of members' labels.
     """
 
-    members: Values = parameter(ANY_NUMBER, vector=True, padding=INF, stretches=False)
+    members: Values = parameter(ANY_NUMBER, vector=True, padding=INF, stretches=False, sorted_for="ordered")
     weights: Values = parameter(NON_NEGATIVE, vector=True, default=None)
     skip_missing: bool = setting(default=False)
     loc: Values = parameter(FINITE, default=0.0)

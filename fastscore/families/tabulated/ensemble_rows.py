@@ -1,7 +1,17 @@
 """An ensemble with members of its own in each row. Member e stands for the value loc + scale e."""
 
 from fastscore.compilation import inline, outline
-from fastscore.compilation.lanes import Lanes, any_lane, fma, maximum, minimum, splat, where
+from fastscore.compilation.lanes import (
+    Lanes,
+    all_lanes,
+    any_lane,
+    as_bits,
+    fma,
+    maximum,
+    minimum,
+    splat,
+    where,
+)
 from fastscore.families.items import Items, item, put
 from fastscore.families.sorting import sort
 from fastscore.families.tabulated.ranks import LEVEL_SLACK, RANKED, Ranks
@@ -35,42 +45,56 @@ def self_share(count: Lanes) -> Lanes:
     return 1.0 / count
 
 
-@inline
-def _sum_over_members(
-    ordered: Items, count: Lanes, scale: Lanes, centre: Lanes, low: Lanes, high: Lanes, fair: float, cut: bool
+@outline
+def _guarded_sum(
+    ordered: Items, count: Lanes, scale: Lanes, centre: Lanes, low: Lanes, high: Lanes, fair: Lanes
 ) -> Lanes:
-    """The sum of |x_i - y| times the growth of F^2, or above y of (1 - F)^2, at x_i. No term is negative.
-
-    Distances are halved so that they cannot overflow. Padding and 0 inf drop out in `maximum`.
-    """
-    unit = 2.0 / (count * (count - fair))
-    below, above = splat(fair - 1.0), 2.0 * count - (1.0 + fair)
-    result = splat(0.0)
+    """The same sum, scaled so that it cannot overflow. Padding and 0 inf drop out in `maximum`."""
+    unit, result = 2.0 / (count * (count - fair)), splat(0.0)
     for position in range(ordered.size):
         half = fma(0.5 * scale, item(ordered, position), -0.5 * centre)
-        if cut:
-            half = minimum(0.5 * high, maximum(0.5 * low, half))
-        half *= unit
-        result += maximum(half * above, maximum(half * below, 0.0))
-        below -= 2.0
-        above -= 2.0
+        half = minimum(0.5 * high, maximum(0.5 * low, half)) * unit
+        below = fair - (2 * position + 1)
+        result += maximum(half * (below + 2.0 * (count - fair)), maximum(half * below, 0.0))
     return result
 
 
 @inline
+def _sum_over_members(
+    ordered: Items, count: Lanes, scale: Lanes, centre: Lanes, low: Lanes, high: Lanes, fair: Lanes, cut: bool
+) -> Lanes:
+    """The sum of |x_i - y| times the growth of F^2, or above y of (1 - F)^2, at x_i. No term is negative."""
+    below, above = fair - 1.0, 2.0 * count - (1.0 + fair)
+    result, is_even = splat(0.0), all_lanes(count == ordered.size)
+    for position in range(ordered.size):
+        distance = fma(scale, item(ordered, position), -centre)
+        if cut:
+            distance = minimum(high, maximum(low, distance))
+        if not is_even:
+            distance = where(count > position, distance, 0.0)
+        result = fma(distance, where(as_bits(distance) < 0, below, above), result)
+        below -= 2.0
+        above -= 2.0
+    result /= count * (count - fair)
+    if all_lanes(result < INF):
+        return result
+    return where(result < INF, result, _guarded_sum(ordered, count, scale, centre, low, high, fair))
+
+
+@inline
 def crps(y: Lanes, loc: Lanes, scale: Lanes, ordered: Items, count: Lanes) -> Lanes:
-    return _sum_over_members(ordered, count, scale, y - loc, y, y, 0.0, False)
+    return _sum_over_members(ordered, count, scale, y - loc, splat(-INF), splat(INF), splat(0.0), False)
 
 
 @inline
 def crps_fair(y: Lanes, loc: Lanes, scale: Lanes, ordered: Items, count: Lanes) -> Lanes:
-    return _sum_over_members(ordered, count, scale, y - loc, y, y, 1.0, False)
+    return _sum_over_members(ordered, count, scale, y - loc, splat(-INF), splat(INF), splat(1.0), False)
 
 
 @inline
 def twcrps(loc: Lanes, scale: Lanes, ordered: Items, count: Lanes, region: tuple[Lanes, ...]) -> Lanes:
     y, low, high = region
-    return _sum_over_members(ordered, count, scale, y - loc, low, high, 0.0, True)
+    return _sum_over_members(ordered, count, scale, y - loc, low, high, splat(0.0), True)
 
 
 @inline

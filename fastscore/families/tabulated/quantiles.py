@@ -1,13 +1,28 @@
-from typing import ClassVar
+from typing import Any, ClassVar
+
+import numpy as np
 
 from fastscore.compilation import inline
-from fastscore.compilation.lanes import Lanes, Mask, any_lane, floor, maximum, minimum, splat, where
+from fastscore.compilation.lanes import (
+    WIDTH,
+    Lanes,
+    Mask,
+    any_lane,
+    as_bits,
+    floor,
+    fma,
+    maximum,
+    minimum,
+    splat,
+    where,
+)
 from fastscore.families.derived import COARSE_PIT
 from fastscore.families.domains import FINITE, PROBABILITY
-from fastscore.families.forecast import Forecast
+from fastscore.families.forecast import Forecast, Model
 from fastscore.families.formulas import Rule, term
 from fastscore.families.items import Items, item, same_length
 from fastscore.families.parameters import Values, parameter
+from fastscore.families.prepared import shared_sample
 from fastscore.families.sorting import sort_pairs
 from fastscore.special.elementary import INF, NAN
 
@@ -15,6 +30,8 @@ Table = tuple[Items, Items, Lanes]
 
 # Levels this close are the same level. It covers 0.1 + 0.2, and levels stored as float32.
 _SAME_LEVEL = 1e-7
+_LEAST_STEP = 1e-12
+_SHRINK = 2.0**-21
 
 
 @inline
@@ -36,18 +53,30 @@ def table(levels: Items, values: Items) -> Table:
 
 
 @inline
+def _ladder_items(ladder: Any, values: Items) -> Items:
+    count = len(ladder) // WIDTH
+    return Items(ladder, min(count, values.size), splat(count), values.valid, values.missing, False, True)
+
+
+@inline
+def _ordered_table(levels: Items, values: Items) -> Table:
+    return levels, values, splat(INF)
+
+
+@inline
 def has_distinct_levels(table: Table) -> Mask:
-    return table[2] > 1e-12
+    return table[2] > _LEAST_STEP
 
 
 @inline
 def wis(y: Lanes, table: Table) -> Lanes:
     levels, values, _ = table
-    result, unit = splat(0.0), 4.0 / levels.length
+    result = splat(0.0)
     for position in range(levels.size):
-        level, error = item(levels, position), (0.5 * y - 0.5 * item(values, position)) * unit
-        result += where(level < INF, maximum(level * error, maximum((level - 1.0) * error, 0.0)), 0.0)
-    return result
+        # The error is shrunk so that no sum overflows. Padding and 0 inf drop out in `maximum`.
+        level, error = item(levels, position), fma(-_SHRINK, item(values, position), _SHRINK * y)
+        result += maximum(error * where(as_bits(error) < 0, level - 1.0, level), 0.0)
+    return result / (levels.length * (0.5 * _SHRINK))
 
 
 @inline
@@ -97,7 +126,7 @@ def neighbours(y: Lanes, table: Table) -> tuple[Lanes, Lanes]:
     levels, values, _ = table
     below, up_to = splat(0.0), splat(0.0)
     for position in range(levels.size):
-        value = where(levels.length > position, item(values, position), NAN)
+        value = item(values, position)
         below += where(value < y, 1.0, 0.0)
         up_to += where(value <= y, 1.0, 0.0)
     lower, upper = splat(0.0), splat(1.0)
@@ -134,6 +163,22 @@ def has_level(level: Lanes, table: Table) -> Mask:
     return found == found
 
 
+_ANY_LEVELS = COARSE_PIT.extended(
+    *(table, wis, parts, dispersion, overprediction, underprediction),
+    *(neighbours, pit_lower, pit_upper, quantile),
+    rules=[
+        Rule(
+            term(same_length, first="levels", second="values"),
+            "each value needs one level",
+            ("values", "levels"),
+        ),
+        Rule(has_distinct_levels, "no level may occur twice", ("levels",)),
+        Rule(has_level, "the quantile that is needed must be among the levels", ("levels",), "quantile"),
+    ],
+)
+_ORDERED_LEVELS = _ANY_LEVELS.extended(levels=_ladder_items, table=_ordered_table)
+
+
 class Quantiles(Forecast):
     """Quantiles: `values` at the probabilities `levels`, which may be in any order.
 
@@ -141,7 +186,7 @@ class Quantiles(Forecast):
     Reich 2021). Crossing quantiles are scored as given, and nothing is interpolated between levels.
     """
 
-    values: Values = parameter(FINITE, vector=True, stretches=False)
+    values: Values = parameter(FINITE, vector=True, padding=NAN, stretches=False)
     levels: Values = parameter(PROBABILITY, vector=True, padding=INF, stretches=False)
 
     default_scores = ("wis",)
@@ -149,21 +194,16 @@ class Quantiles(Forecast):
         ("crps", "log_score", "cdf", "logpdf", "mean", "squared_error"),
         "A few quantiles do not fix a distribution: use wis, which approximates the CRPS",
     )
-    formulas = COARSE_PIT.extended(
-        *(table, wis, parts, dispersion, overprediction, underprediction),
-        *(neighbours, pit_lower, pit_upper, quantile),
-        rules=[
-            Rule(
-                term(same_length, first="levels", second="values"),
-                "each value needs one level",
-                ("values", "levels"),
-            ),
-            Rule(has_distinct_levels, "no level may occur twice", ("levels",)),
-            Rule(
-                has_level,
-                "the quantile that is needed must be among the levels",
-                ("levels",),
-                needed_by="quantile",
-            ),
-        ],
-    )
+
+    def model(self) -> Model:
+        levels = shared_sample(self.levels)
+        if (
+            levels is None
+            or not len(levels)
+            or not (levels[0] >= 0 and levels[-1] <= 1 and (np.diff(levels) > _LEAST_STEP).all())
+        ):
+            return Model(_ANY_LEVELS, self.arguments())
+        # Levels that all rows share, sound and in order, need not be read and checked again for each.
+        return Model(
+            _ORDERED_LEVELS, {"values": self.arguments()["values"], "ladder": (None, levels.repeat(WIDTH))}
+        )
