@@ -47,6 +47,10 @@ def main() -> None:
             "Phi(-z) exp(z^2/2) for z >= 0",
             *fit(scaled_normal_tail, half_line(4), (9, 10), 0.5),
         ),
+        "NORMAL_BODY": (
+            "The same, only up to z = 39",
+            *fit(scaled_normal_tail, [4 * t / (1 - t) for t in nodes(0, 39 / 43)], (8, 9), 0.5),
+        ),
         "NORMAL_CENTRE": (
             "Phi^-1(1/2 + q)/q in (7/16)^2 - q^2",
             *fit(central_quantile, nodes(0, 0.4375**2), (8, 8), central_quantile(0)),

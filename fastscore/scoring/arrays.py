@@ -17,6 +17,7 @@ from fastscore.scoring.arrow import ARROW_ARRAYS, from_float64
 from fastscore.scoring.binding import bind_array
 from fastscore.scoring.containers import apply_to_containers, holds_containers
 from fastscore.scoring.containers.chunk import Chunk
+from fastscore.scoring.direct import direct_score
 from fastscore.scoring.draws import stream
 from fastscore.scoring.job import Arguments, Draws, Job
 from fastscore.scoring.keys import hash_keys
@@ -26,6 +27,7 @@ from fastscore.scoring.scores import formula_of
 
 # Numbers read in one call of a kernel: enough to hide Python's share, few enough for copies to stay in cache.
 BLOCK = 1 << 18
+_PLAIN_OPTIONS = ({}, {"threads": 1})
 
 
 def _common_shape(job: Job | MixedJob) -> feeds.Shape:
@@ -119,6 +121,9 @@ def apply_score(
         raise TypeError(
             f"pass the outcomes first and a forecast such as fs.Normal second, not {type(forecast).__name__}"
         )
+    is_plain = formula in ("crps", "log_score") and not more and options in _PLAIN_OPTIONS
+    if is_plain and (scores := direct_score(formula, y, forecast)) is not None:
+        return scores
     return apply(formula, {"y": (point(forecast.outcomes), y), **(more or {})}, forecast, **options)
 
 

@@ -15,8 +15,15 @@ from fastscore.compilation.lanes import (
     sqrt,
     where,
 )
-from fastscore.special.coefficients import NORMAL_CENTRE_P, NORMAL_CENTRE_Q, NORMAL_TAIL_P, NORMAL_TAIL_Q
-from fastscore.special.elementary import INF, LOG2_E, exp2_negative, log, log1p, log_unchecked
+from fastscore.special.coefficients import (
+    NORMAL_BODY_P,
+    NORMAL_BODY_Q,
+    NORMAL_CENTRE_P,
+    NORMAL_CENTRE_Q,
+    NORMAL_TAIL_P,
+    NORMAL_TAIL_Q,
+)
+from fastscore.special.elementary import INF, LOG2_E, exp2_negative, exp2_ratio, log, log1p, log_unchecked
 
 SQRT_2PI = math.sqrt(2 * math.pi)
 LOG_SQRT_2PI = math.log(SQRT_2PI)
@@ -37,14 +44,22 @@ def scaled_tail(z: Lanes) -> Lanes:
 
 
 @inline
-def side(z: Lanes, tail: Lanes) -> Lanes:
-    """The CDF at z of a symmetric distribution, from its tail beyond |z|."""
-    return where(as_bits(z) < 0, tail, 1.0 - tail)
+def _tail_factors(z: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes, Lanes]:
+    """|z| up to 39, and p, q, f, s with Phi(-|z|) = p f s and exp(-z^2/2) = q f s.
+
+    Taking the exponential as a ratio too lets it share the tail's division, and halves its degree.
+    """
+    size = minimum(39.0, abs(z))
+    p, q = polynomial(size, NORMAL_BODY_P), polynomial(size, NORMAL_BODY_Q)
+    above, below, power = exp2_ratio(size * size, -0.5 * LOG2_E)
+    return size, p, q, above / (below * q), power
 
 
 @inline
 def normal_cdf(z: Lanes) -> Lanes:
-    return side(z, scaled_tail(abs(z)) * bell(z))
+    _, p, _, factor, power = _tail_factors(z)
+    tail = p * factor * power
+    return where(as_bits(z) < 0, tail, 1.0 - tail)
 
 
 @inline
@@ -55,9 +70,9 @@ def normal_log_cdf(z: Lanes) -> Lanes:
 
 @inline
 def normal_excess(z: Lanes) -> Lanes:
-    """E|Z - z| - |z| for a finite z, to an absolute 1e-15."""
-    scaled = scaled_tail(abs(z))
-    return (bell(z) + bell(z)) * fma(-abs(z), scaled, 1 / SQRT_2PI)
+    """E|Z - z| - |z|, to an absolute 3e-15."""
+    size, p, q, factor, power = _tail_factors(z)
+    return fma(q, 1 / SQRT_2PI, -size * p) * factor * (power + power)
 
 
 @outline
