@@ -13,6 +13,10 @@ def scaled_normal_tail(z: Any) -> Any:
     return mp.erfc(z / mp.sqrt(2)) * mp.exp(z * z / 2) / 2
 
 
+def relative_excess(z: Any) -> Any:
+    return (mp.npdf(z) - z * mp.ncdf(-z)) / mp.npdf(0)
+
+
 def central_quantile(gap: Any) -> Any:
     q = mp.sqrt(mp.mpf(0.4375) ** 2 - gap)
     return mp.sqrt(2) * mp.erfinv(2 * q) / q
@@ -48,8 +52,12 @@ def main() -> None:
             *fit(scaled_normal_tail, half_line(4), (9, 10), 0.5),
         ),
         "NORMAL_BODY": (
-            "The same, only up to z = 39",
-            *fit(scaled_normal_tail, [4 * t / (1 - t) for t in nodes(0, 39 / 43)], (8, 9), 0.5),
+            "(2 Phi(-z))^(1/16) for 0 <= z <= 5",
+            *fit(lambda z: mp.root(2 * mp.ncdf(-z), 16), nodes(0, 5), (9, 9), 1),
+        ),
+        "NORMAL_EXCESS": (
+            "g^(1/16) for g = (phi(z) - z Phi(-z))/phi(0) and 0 <= z <= 8.25, weighted by g",
+            *fit(lambda z: mp.root(relative_excess(z), 16), nodes(0, 8.25), (7, 8), 1, relative_excess),
         ),
         "NORMAL_CENTRE": (
             "Phi^-1(1/2 + q)/q in (7/16)^2 - q^2",

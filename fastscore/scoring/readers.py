@@ -44,6 +44,8 @@ def read_number(value: float) -> Lanes:
 @inline
 def read_counter(keys: Any, row: int) -> Bits:
     """Each row's key; from a single key, the numbers that follow it."""
+    if row + WIDTH <= len(keys):
+        return load(keys, row)
     return lane_numbers() + (keys[0] + row) if len(keys) == 1 else _read_end(keys, row)
 
 

@@ -35,8 +35,6 @@ _MANTISSA = (1 << 52) - 1
 # exp2_negative builds a power of two this much too large, which keeps it a normal number.
 _HEADROOM = 100
 _SCALED_EXP2 = tuple(c * 2.0**-_HEADROOM for c in EXP2)
-_PADE = tuple(LOG_2**k * math.comb(5, k) / math.perm(10, k) for k in range(6))
-_PADE_EVEN, _PADE_ODD = _PADE[::2], _PADE[1::2]
 
 
 @inline
@@ -58,15 +56,6 @@ def exp2_negative(x: Lanes) -> Lanes:
     rounded = x + (_ROUNDER + 1023 + _HEADROOM)
     fraction = x - (rounded - (_ROUNDER + 1023 + _HEADROOM))
     return polynomial(fraction, _SCALED_EXP2) * from_bits(as_bits(rounded) << 52)
-
-
-@inline
-def exp2_ratio(x: Lanes, factor: float) -> tuple[Lanes, Lanes, Lanes]:
-    """2^(x factor) = (above/below) power, for an exponent from -1100 to 0. It is Pade's [5/5] approximant."""
-    rounded = fma(x, factor, _ROUNDER + 1023 + _HEADROOM)
-    rest = fma(x, factor, (_ROUNDER + 1023 + _HEADROOM) - rounded)
-    even, odd = polynomial(rest * rest, _PADE_EVEN), polynomial(rest * rest, _PADE_ODD)
-    return fma(rest, odd, even) * 2.0**-_HEADROOM, fma(-rest, odd, even), from_bits(as_bits(rounded) << 52)
 
 
 @inline

@@ -5,6 +5,7 @@ import math
 from fastscore.compilation import inline, outline
 from fastscore.compilation.lanes import (
     Lanes,
+    all_lanes,
     any_lane,
     as_bits,
     copysign,
@@ -20,10 +21,12 @@ from fastscore.special.coefficients import (
     NORMAL_BODY_Q,
     NORMAL_CENTRE_P,
     NORMAL_CENTRE_Q,
+    NORMAL_EXCESS_P,
+    NORMAL_EXCESS_Q,
     NORMAL_TAIL_P,
     NORMAL_TAIL_Q,
 )
-from fastscore.special.elementary import INF, LOG2_E, exp2_negative, exp2_ratio, log, log1p, log_unchecked
+from fastscore.special.elementary import INF, LOG2_E, exp2_negative, log, log1p, log_unchecked
 
 SQRT_2PI = math.sqrt(2 * math.pi)
 LOG_SQRT_2PI = math.log(SQRT_2PI)
@@ -44,21 +47,24 @@ def scaled_tail(z: Lanes) -> Lanes:
 
 
 @inline
-def _tail_factors(z: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes, Lanes]:
-    """|z| up to 39, and p, q, f, s with Phi(-|z|) = p f s and exp(-z^2/2) = q f s.
+def _sixteenth_power(x: Lanes, above: tuple[float, ...], below: tuple[float, ...]) -> Lanes:
+    """A high root of a bell-shaped tail is nearly rational, and four squarings are cheaper than an exp."""
+    power = polynomial(x, above) / polynomial(x, below)
+    for _ in range(4):
+        power *= power
+    return power
 
-    Taking the exponential as a ratio too lets it share the tail's division, and halves its degree.
-    """
-    size = minimum(39.0, abs(z))
-    p, q = polynomial(size, NORMAL_BODY_P), polynomial(size, NORMAL_BODY_Q)
-    above, below, power = exp2_ratio(size * size, -0.5 * LOG2_E)
-    return size, p, q, above / (below * q), power
+
+@outline
+def _far_tail(z: Lanes) -> Lanes:
+    return scaled_tail(abs(z)) * bell(z)
 
 
 @inline
 def normal_cdf(z: Lanes) -> Lanes:
-    _, p, _, factor, power = _tail_factors(z)
-    tail = p * factor * power
+    tail = 0.5 * _sixteenth_power(abs(z), NORMAL_BODY_P, NORMAL_BODY_Q)
+    if not all_lanes(abs(z) <= 5.0):
+        tail = where(abs(z) <= 5.0, tail, _far_tail(z))
     return where(as_bits(z) < 0, tail, 1.0 - tail)
 
 
@@ -70,9 +76,8 @@ def normal_log_cdf(z: Lanes) -> Lanes:
 
 @inline
 def normal_excess(z: Lanes) -> Lanes:
-    """E|Z - z| - |z|, to an absolute 3e-15."""
-    size, p, q, factor, power = _tail_factors(z)
-    return fma(q, 1 / SQRT_2PI, -size * p) * factor * (power + power)
+    """E|Z - z| - |z|, to an absolute 5e-15."""
+    return 2 / SQRT_2PI * _sixteenth_power(minimum(8.25, abs(z)), NORMAL_EXCESS_P, NORMAL_EXCESS_Q)
 
 
 @outline

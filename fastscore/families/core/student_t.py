@@ -1,5 +1,12 @@
-from fastscore.compilation import inline, outline
+import functools
+import numbers
+from typing import Any
+
+import numpy as np
+
+from fastscore.compilation import float64, inline, kernel, outline, reads, writes
 from fastscore.compilation.lanes import (
+    WIDTH,
     Lanes,
     Mask,
     all_lanes,
@@ -7,11 +14,13 @@ from fastscore.compilation.lanes import (
     fma,
     minimum,
     polynomial,
+    splat,
     sqrt,
     where,
 )
+from fastscore.compilation.memory import load, store
 from fastscore.families.domains import FINITE, NON_NEGATIVE, POSITIVE_OR_INFINITE
-from fastscore.families.forecast import Forecast
+from fastscore.families.forecast import Forecast, Model
 from fastscore.families.formulas import Rule, term
 from fastscore.families.location_scale import LOCATION_SCALE, log_distance
 from fastscore.families.parameters import Values, parameter
@@ -27,6 +36,7 @@ from fastscore.special.elementary import (
     log_unchecked,
     softplus,
 )
+from fastscore.special.piecewise import NODES, REACH, interpolate, look_up
 from fastscore.special.student import (
     LARGEST_Q,
     NORMAL_DF,
@@ -157,6 +167,32 @@ def mean(df: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
     return where((df > 1.0) | (scale == 0.0), loc, NAN)
 
 
+@outline
+def _excess(z: Lanes, df: Lanes) -> Lanes:
+    terms = reach(z, splat(0.0), splat(1.0), z, df)
+    return standard_excess(z, df, terms, power(df, terms), scaled_tail(df, terms))
+
+
+@kernel(float64, reads(float64), writes(float64))
+def _tabulate(df: float, points: Any, values: Any) -> None:
+    for row in range(0, len(points), WIDTH):
+        first = min(row, len(points) - WIDTH)
+        store(values, first, _excess(load(points, first), capped_df(splat(df))))
+
+
+@functools.lru_cache(maxsize=64)
+def _excess_table(df: float) -> Any:
+    values = np.empty_like(NODES)
+    _tabulate(df, NODES, values)
+    return interpolate(values)
+
+
+@inline
+def _excess_by_table(z: Lanes, capped_df: Lanes, excess_table: Any) -> Lanes:
+    near, excess = ~(abs(z) > REACH), look_up(excess_table, z)
+    return excess if all_lanes(near) else where(near, excess, _excess(z, capped_df))
+
+
 class StudentT(Forecast):
     """Student's t with `df` degrees of freedom: loc + scale T. Give `scale`, or the standard deviation `std`.
 
@@ -183,3 +219,10 @@ class StudentT(Forecast):
         log_sf=term(_log_side, beyond=_above),
         rules=[Rule(has_variance, "std= needs df above 2", shows=("df",), needed_by="scale")],
     )
+    _one_df = formulas.extended(standard_excess=_excess_by_table)
+
+    def model(self) -> Model:
+        if not (isinstance(self.df, numbers.Real) and self.df > 0.6):
+            return super().model()
+        table = functools.partial(_excess_table, float(self.df))
+        return Model(self._one_df, {**self.arguments(), "excess_table": (None, table)})
