@@ -191,6 +191,10 @@ def polynomial(context: Any, x: Lanes, coefficients: tuple[Lanes, ...]) -> Lanes
     return LANES(LANES, coefficients), expand
 
 
+def _expected(builder: Any, condition: Any) -> Any:
+    return call_llvm(builder, "expect.i1", condition.type, condition, cgutils.true_bit)
+
+
 def _packed(builder: Any, mask: Any) -> Any:
     return builder.bitcast(mask, ir.IntType(WIDTH))
 
@@ -205,10 +209,26 @@ def all_lanes(context: Any, mask: Mask) -> Any:
     """Whether `mask` holds everywhere. The code is laid out for the case that it does."""
 
     def emit(builder: Any, value: Any) -> Any:
-        holds = cgutils.is_null(builder, _packed(builder, builder.not_(value)))
-        return call_llvm(builder, "expect.i1", holds.type, holds, cgutils.true_bit)
+        return _expected(builder, cgutils.is_null(builder, _packed(builder, builder.not_(value))))
 
     return emitted(types.boolean(MASK), emit)
+
+
+@intrinsic
+def likely(context: Any, condition: bool) -> Any:
+    """`condition`, with the code laid out for the case that it is true."""
+    return emitted(types.boolean(types.boolean), _expected)
+
+
+@intrinsic
+def stay_a_call(context: Any) -> Any:
+    """Keep the calling function out of the loops that call it, where it would take up registers."""
+
+    def emit(builder: Any) -> Any:
+        builder.function.attributes.add("noinline")
+        return cgutils.true_bit
+
+    return emitted(types.boolean(), emit)
 
 
 @intrinsic

@@ -1,13 +1,14 @@
 """Terms shared by the families of the form loc + scale Z. Scale 0 is an atom at loc."""
 
 from fastscore.compilation import inline, outline
-from fastscore.compilation.lanes import Lanes, Mask, all_lanes, fma, where
+from fastscore.compilation.lanes import Lanes, Mask, all_lanes, fma, stay_a_call, where
 from fastscore.families.formulas import Formulas, term
 from fastscore.special.elementary import INF, SMALLEST_NORMAL, log, log_unchecked
 
 
 @outline
 def _extreme_z(y: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
+    stay_a_call()
     # Halving first saves a difference that overflows. The scale may be -0.0.
     halved = 2.0 * ((0.5 * y - 0.5 * loc) / abs(scale))
     return where(
@@ -66,9 +67,15 @@ def quantile(loc: Lanes, scale: Lanes, standard_quantile: Lanes) -> Lanes:
     return where(scale == 0.0, loc, fma(scale, standard_quantile, loc))
 
 
+@outline
+def _atom_or(y: Lanes, loc: Lanes, scale: Lanes, limit: Lanes, elsewhere: Lanes) -> Lanes:
+    stay_a_call()
+    return where(atom(y, loc, scale), limit, elsewhere)
+
+
 @inline
-def _at_atom(z: Lanes, atom: Mask, limit: Lanes, elsewhere: Lanes) -> Lanes:
-    return elsewhere if is_ordinary(z) else where(atom, limit, elsewhere)
+def _at_atom(y: Lanes, loc: Lanes, scale: Lanes, z: Lanes, limit: Lanes, elsewhere: Lanes) -> Lanes:
+    return elsewhere if is_ordinary(z) else _atom_or(y, loc, scale, limit, elsewhere)
 
 
 # A family adds cdf, log_cdf, log_sf, mean and the three formulas named standard_*.

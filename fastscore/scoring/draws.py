@@ -3,11 +3,26 @@
 import hashlib
 import operator
 import secrets
+from typing import Any
 
 import numpy as np
 
 from fastscore.compilation import inline, outline
-from fastscore.compilation.lanes import Bits, Lanes, all_lanes, fma, from_bits, minimum
+from fastscore.compilation.lanes import (
+    Bits,
+    Lanes,
+    all_lanes,
+    fma,
+    from_bits,
+    lane_numbers,
+    minimum,
+    stay_a_call,
+    where,
+)
+from fastscore.compilation.memory import gather
+
+# The rows' keys, or one key that counts up from row to row; and the first of WIDTH rows.
+Counter = tuple[Any, int]
 
 _MULTIPLIERS = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 _SHIFTS = np.uint64(30), np.uint64(27), np.uint64(31)
@@ -30,14 +45,18 @@ def mix(bits: Bits) -> Bits:
 
 
 @outline
-def uniform(counter: Bits, stream: int) -> Lanes:
+def uniform(counter: Counter, stream: int) -> Lanes:
     """A draw strictly between 0 and 1. The stream enters twice, so that no two are shifts of each other."""
-    bits = mix(mix(counter + stream) ^ stream)
+    stay_a_call()
+    keys, row = counter
+    rows = lane_numbers() + row
+    own = rows + keys[0] if len(keys) == 1 else gather(keys, where(rows < len(keys), rows, len(keys) - 1), 0)
+    bits = mix(mix(own + stream) ^ stream)
     return from_bits((bits >> 12) | 0x3FF0000000000000) - (1.0 - 2.0**-53)
 
 
 @inline
-def pit(pit_lower: Lanes, pit_upper: Lanes, counter: Bits, stream: int) -> Lanes:
+def pit(pit_lower: Lanes, pit_upper: Lanes, counter: Counter, stream: int) -> Lanes:
     if all_lanes(~(pit_lower < pit_upper)):
         return pit_upper
     return minimum(fma(uniform(counter, stream), pit_upper - pit_lower, pit_lower), pit_upper)

@@ -7,6 +7,8 @@ from fastscore.compilation.lanes import (
     WIDTH,
     Lanes,
     lane,
+    likely,
+    stay_a_call,
     where,
 )
 from fastscore.compilation.memory import store
@@ -16,6 +18,7 @@ from fastscore.special.elementary import NAN
 
 @outline
 def _finish(output: Any, row: int, values: Lanes, codes: Lanes) -> None:
+    stay_a_call()
     values = where(codes == SCORED, values, NAN)
     if row + WIDTH <= len(output):
         store(output, row, values)
@@ -26,6 +29,7 @@ def _finish(output: Any, row: int, values: Lanes, codes: Lanes) -> None:
 
 @outline
 def _record(status: Any, row: int, codes: Lanes) -> int:
+    stay_a_call()
     unscored = 0
     for position in range(min(WIDTH, len(status) - row)):
         status[row + position] = code = int(lane(codes, position))
@@ -43,7 +47,7 @@ def row_loop(graph: Any) -> Any:
         unscored = 0
         for row in range(0, len(status), WIDTH):
             results, (sound,), (codes,) = graph((row,) + inputs)  # noqa: RUF005
-            if sound and row + WIDTH <= len(status):
+            if sound and likely(row + WIDTH <= len(status)):
                 for number in range(len(outputs)):
                     store(outputs[number], row, results[number])
             else:

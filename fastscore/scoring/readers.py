@@ -12,18 +12,22 @@ from fastscore.compilation.lanes import (
     any_lane,
     lane,
     lane_numbers,
+    likely,
     splat,
+    stay_a_call,
     where,
 )
 from fastscore.compilation.memory import gather, gather_four, load, prefetch, store
 from fastscore.compilation.networks import run_network
 from fastscore.families.items import Items
 from fastscore.scoring.checks import doubt, is_between, is_nan, is_sound, no_doubt
+from fastscore.scoring.draws import Counter
 from fastscore.special.elementary import from_index
 
 
 @outline
 def _read_end(column: Any, row: int) -> Lanes:
+    stay_a_call()
     rows = lane_numbers() + row
     return gather(column, where(rows < len(column), rows, len(column) - 1), 0)
 
@@ -31,9 +35,9 @@ def _read_end(column: Any, row: int) -> Lanes:
 @inline
 def read_column(column: Any, row: int) -> Lanes:
     """WIDTH rows of a column. The last row repeats past the end, so one value can stand for all rows."""
-    if row + WIDTH <= len(column):
+    if likely(row + WIDTH <= len(column)):
         return load(column, row)
-    return splat(column[0]) if len(column) == 1 else _read_end(column, row)
+    return splat(column[0]) if likely(len(column) == 1) else _read_end(column, row)
 
 
 @inline
@@ -42,11 +46,8 @@ def read_number(value: float) -> Lanes:
 
 
 @inline
-def read_counter(keys: Any, row: int) -> Bits:
-    """Each row's key; from a single key, the numbers that follow it."""
-    if row + WIDTH <= len(keys):
-        return load(keys, row)
-    return lane_numbers() + (keys[0] + row) if len(keys) == 1 else _read_end(keys, row)
+def read_counter(keys: Any, row: int) -> Counter:
+    return keys, row
 
 
 @inline

@@ -14,6 +14,7 @@ from fastscore.compilation.lanes import (
     minimum,
     polynomial,
     sqrt,
+    stay_a_call,
     where,
 )
 from fastscore.special.coefficients import (
@@ -57,6 +58,7 @@ def _sixteenth_power(x: Lanes, above: tuple[float, ...], below: tuple[float, ...
 
 @outline
 def _far_tail(z: Lanes) -> Lanes:
+    stay_a_call()
     return scaled_tail(abs(z)) * bell(z)
 
 
