@@ -1,6 +1,6 @@
 """Invert an increasing function: Newton's method, kept inside a bracket by bisection."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from fastscore.compilation import inline, outline
 from fastscore.compilation.lanes import (
@@ -22,6 +22,20 @@ _MOST_STEPS = 250
 _ULP = 2.0**-52
 
 
+class Probe(NamedTuple):
+    """What a function says at a point: its value, Newton's step (or NaN), and whether that step is final."""
+
+    gap: Lanes
+    step: Lanes
+    settled: Mask
+
+
+@inline
+def either(mask: Mask, chosen: Probe, otherwise: Probe) -> Probe:
+    gap, step = where(mask, chosen.gap, otherwise.gap), where(mask, chosen.step, otherwise.step)
+    return Probe(gap, step, where(mask, chosen.settled, otherwise.settled))
+
+
 @inline
 def _middle_float(low: Lanes, high: Lanes) -> Lanes:
     """The float with as many floats on each side, or 0 if that lies between."""
@@ -32,8 +46,7 @@ def _middle_float(low: Lanes, high: Lanes) -> Lanes:
 def solver(probe: Any) -> Any:
     """A function that finds the least x in (low, high] whose gap is at least 0, in the `active` lanes.
 
-    `probe(x, problem)` gives the gap, Newton's step, and whether that step may be the last.
-    The function may jump or be flat.
+    `probe(x, problem)` gives a `Probe` of the gap, which may jump or be flat.
     """
 
     def solve(problem: Any, low: Lanes, high: Lanes, start: Lanes, active: Mask) -> Lanes:

@@ -1,5 +1,8 @@
 """Rules of thumb for a bandwidth (Silverman 1986, section 3.4.2): a factor times a spread times m^(-1/5)."""
 
+import numpy as np
+from numpy.typing import NDArray
+
 from fastscore.compilation import inline
 from fastscore.compilation.lanes import WIDTH, Lanes, Mask, floor, fma, lane_numbers, maximum, sqrt, where
 from fastscore.compilation.memory import gather
@@ -49,6 +52,16 @@ def robust_deviation(points: Items, deviation: Lanes) -> Lanes:
 @inline
 def rule_of_thumb(points: Items, spread: Lanes, factor: float) -> Lanes:
     return spread * (factor * exp(-0.2 * log(points.length)))
+
+
+def of_shared(ordered: NDArray[np.float64], rule: str, kernel: str) -> float:
+    """The same rules for one sorted sample, whose tables need the bandwidth before any kernel runs."""
+    reach = ordered[-1] - ordered[0]
+    spread = reach and reach * np.std((ordered - ordered[0]) / reach, ddof=1)
+    if rule == "robust":
+        first, third = np.quantile(ordered - ordered[len(ordered) // 2], [0.25, 0.75])
+        spread = min(spread, (third - first) / NORMAL_IQR or spread)
+    return float(FACTORS[kernel] * spread * len(ordered) ** -0.2)
 
 
 @inline

@@ -23,7 +23,6 @@ from fastscore.compilation.lanes import (
     where,
 )
 from fastscore.families.items import Items
-from fastscore.families.location_scale import z
 from fastscore.families.mixtures import shapes
 from fastscore.families.mixtures.components import (
     Mixture,
@@ -116,7 +115,7 @@ def _spread_on_grid(
         for position in range(length):
             centre, width, weight = one_component(mixture, row, position)
             t = (x - (centre - pivot)) / width
-            tail = shapes.tail(t, False)
+            tail = shapes.tail(abs(t), False)
             below = fma(weight, where(t > 0.0, 1.0 - tail, tail), below)
             above = fma(weight, where(t > 0.0, tail, 1.0 - tail), above)
         result = fma(below / total, above / total, result)
@@ -172,7 +171,7 @@ def crps(x: Lanes, mixture: Mixture, pivot: Lanes, baseline: Lanes) -> Lanes:
     for position in range(mixture.centres.size):
         centre, width, weight = component(mixture, position)
         common = _overlap(0.5 * centre - 0.5 * pivot, way)
-        excess = 0.5 * width * shapes.excess(z(x, centre, width), mixture.compact)
+        excess = 0.5 * width * shapes.excess(shapes.reach(x, centre, width, mixture.compact), mixture.compact)
         change = fma(weight * share, ((abs(way) - common) - common) + excess, change)
     return where(abs(x) < INF, 2.0 * maximum(0.0, baseline + change), INF)
 

@@ -1,5 +1,10 @@
+import functools
 import math
-from typing import Literal
+from numbers import Real
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
 
 from fastscore.compilation import inline
 from fastscore.compilation.lanes import Lanes, fma, where
@@ -10,7 +15,12 @@ from fastscore.families.formulas import Rule, term
 from fastscore.families.location_scale import LOCATION_SCALE
 from fastscore.families.mixtures import bandwidth, crps, split, sums
 from fastscore.families.mixtures.components import smoothed
+from fastscore.families.mixtures.shared.epanechnikov import EPANECHNIKOV, epanechnikov_tables
+from fastscore.families.mixtures.shared.gaussian import GAUSSIAN, gaussian_tables
+from fastscore.families.mixtures.shared.sample import in_order
+from fastscore.families.mixtures.shared.search import search_in
 from fastscore.families.parameters import Column, Values, parameter, setting
+from fastscore.families.prepared import prepared, shared_sample
 from fastscore.families.sorting import sort
 from fastscore.special.elementary import INF
 
@@ -32,7 +42,7 @@ _PER_ROW = _KDE.extended(
     spread="deviation",
     bandwidth=bandwidth.rule_of_thumb,
     mixture=smoothed,
-    tie=INF,
+    tie=1.0,
     standard_logpdf=sums.log_density,
     standard_crps=crps.crps,
     standard_quantile=sums.quantile,
@@ -49,6 +59,37 @@ _PER_ROW = _KDE.extended(
     ],
 )
 _ROBUST = _PER_ROW.extended(points=term(sort, items="sample"), spread=bandwidth.robust_deviation)
+_SHARED = {"gaussian": _KDE.extended(**GAUSSIAN.named), "epanechnikov": _KDE.extended(**EPANECHNIKOV.named)}
+_TABLES = {"gaussian": gaussian_tables, "epanechnikov": epanechnikov_tables}
+
+_WORTH_TABLES = 64  # a smaller shared sample is summed directly
+_TABLE_RANGE = 1e280  # larger numbers, or bandwidths below its inverse, would overflow in the tables
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) or (isinstance(value, np.ndarray) and not value.shape)
+
+
+def _prepare(sample: NDArray[np.float64], rule: str | float, kernel: str) -> dict[str, Any]:
+    """The arguments that replace a shared sample. Where tables cannot, a sample for the direct sums.
+
+    A faulty sample is cut down to values that fail in the same way, so that it is refused quickly.
+    """
+    direct = KDE.parameters["sample"]
+    if not np.isfinite(sample).all():
+        return {"sample": (direct, np.unique(sample[~np.isfinite(sample)]))}
+    if abs(sample).max() > _TABLE_RANGE:
+        return {"sample": (direct, sample.copy())}
+    ordered = np.sort(sample)
+    width = bandwidth.of_shared(ordered, rule, kernel) if isinstance(rule, str) else rule
+    if not 1 / _TABLE_RANGE < width < _TABLE_RANGE:
+        return {"sample": (direct, ordered if 0 < width < math.inf else ordered[:2])}
+    shared = in_order(ordered, width)
+    tables = _TABLES[kernel](shared) | {
+        "ranks": lambda: search_in(shared.below),
+        "standard_mean": lambda: float(np.mean(ordered)),
+    }
+    return {name: (None, functools.cache(build)) for name, build in tables.items()}
 
 
 class KDE(Forecast):
@@ -76,7 +117,13 @@ class KDE(Forecast):
 
     def model(self) -> Model:
         arguments = self.arguments()
-        robust = "bandwidth" not in arguments and self.bandwidth == "robust"
+        rule = None if "bandwidth" in arguments else self.bandwidth
+        sample = shared_sample(self.sample)
+        if sample is not None and len(sample) >= _WORTH_TABLES and (rule or _is_number(self.bandwidth)):
+            tables = prepared(self, _prepare, sample, rule or float(self.bandwidth), self.kernel)
+            if "sample" not in tables:
+                return Model(_SHARED[self.kernel], {n: arguments[n] for n in ("loc", "scale")} | tables)
+            arguments |= tables
         arguments["compact"] = (None, self.kernel == "epanechnikov")
         arguments["factor"] = (None, bandwidth.FACTORS[self.kernel])
-        return Model(_ROBUST if robust else _PER_ROW, arguments)
+        return Model(_ROBUST if rule == "robust" else _PER_ROW, arguments)

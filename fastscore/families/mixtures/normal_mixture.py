@@ -13,7 +13,7 @@ from fastscore.families.mixtures import crps, split, sums
 from fastscore.families.mixtures.components import Mixture, component, equally_weighted, weighted
 from fastscore.families.parameters import Values, parameter
 from fastscore.families.prepared import prepared, shared_sample
-from fastscore.special.elementary import INF, log
+from fastscore.special.elementary import log
 
 
 @inline
@@ -37,7 +37,7 @@ def logpdf(mixture: Mixture, atom_weight: Lanes, log_density: Lanes) -> Lanes:
 
 @inline
 def split_left(y: Lanes, mixture: Mixture, atom_weight: Lanes, split: split.Split) -> split.Split:
-    return sums.split(y, mixture, splat(-INF)) if any_lane(atom_weight > 0.0) else split
+    return sums.split(y, mixture, splat(-1.0)) if any_lane(atom_weight > 0.0) else split
 
 
 _EQUAL = Formulas(
@@ -45,12 +45,12 @@ _EQUAL = Formulas(
     *(sums.log_density, sums.split, sums.mean, sums.quantile),
     mixture=equally_weighted,
     x="y",
-    tie=INF,
+    tie=1.0,
     log_cdf=term(sums.log_tail, direction=-1.0),
     log_sf=term(sums.log_tail, direction=1.0),
     cdf_left=term("cdf", split="split_left"),
-    log_cdf_left=term("log_cdf", split="split_left", tie=-INF),
-    log_sf_left=term("log_sf", split="split_left", tie=-INF),
+    log_cdf_left=term("log_cdf", split="split_left", tie=-1.0),
+    log_sf_left=term("log_sf", split="split_left", tie=-1.0),
     rules=[
         Rule(
             term(same_length, first="loc", second="scale"),

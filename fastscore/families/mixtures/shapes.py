@@ -5,6 +5,7 @@
 
 from fastscore.compilation import inline
 from fastscore.compilation.lanes import Lanes, maximum, minimum, polynomial, sqrt, where
+from fastscore.families.location_scale import z
 from fastscore.special.normal import SQRT_2PI, bell, normal_excess, scaled_tail
 
 # E|T - T' - d| - d for two of Epanechnikov's, in powers of 2 - d.
@@ -12,28 +13,28 @@ COMPACT_PAIR_EXCESS = (0.0, 0.0, 0.0, 0.0, 0.0, 3 / 80, -1 / 80, 1 / 1120)
 
 
 @inline
-def density(t: Lanes, compact: bool) -> Lanes:
+def reach(x: Lanes, centre: Lanes, width: Lanes, compact: bool) -> Lanes:
+    """The argument of the functions below: |t|, or for Epanechnikov's the depth 1 - |t| in its support."""
     if compact:
-        return 0.75 * maximum(0.0, (1.0 - t) * (1.0 + t))
-    return bell(t) * (1 / SQRT_2PI)
+        return maximum(0.0, width - abs(x - centre)) / width
+    return abs(z(x, centre, width))
 
 
 @inline
-def tail(t: Lanes, compact: bool) -> Lanes:
+def density(reach: Lanes, compact: bool) -> Lanes:
+    return 0.75 * reach * (2.0 - reach) if compact else bell(reach) * (1 / SQRT_2PI)
+
+
+@inline
+def tail(reach: Lanes, compact: bool) -> Lanes:
     """P(T > |t|)."""
-    if compact:
-        depth = maximum(0.0, 1.0 - abs(t))
-        return 0.25 * depth * depth * (3.0 - depth)
-    return bell(t) * scaled_tail(abs(t))
+    return 0.25 * reach * reach * (3.0 - reach) if compact else bell(reach) * scaled_tail(reach)
 
 
 @inline
-def excess(t: Lanes, compact: bool) -> Lanes:
+def excess(reach: Lanes, compact: bool) -> Lanes:
     """E|T - t| - |t|."""
-    if compact:
-        depth = maximum(0.0, 1.0 - abs(t))
-        return 0.125 * depth * depth * depth * (4.0 - depth)
-    return normal_excess(minimum(abs(t), 40.0))
+    return 0.125 * reach * reach * reach * (4.0 - reach) if compact else normal_excess(minimum(reach, 40.0))
 
 
 @inline
@@ -44,4 +45,4 @@ def pair_excess(gap: Lanes, first: Lanes, second: Lanes, compact: bool) -> Lanes
     wider = maximum(first, second)
     ratio = minimum(first, second) / wider  # the squares of the widths may overflow
     width = wider * sqrt(1.0 + where(wider > 0.0, ratio * ratio, 0.0))
-    return width * excess(gap / width, False)
+    return width * normal_excess(minimum(abs(gap) / width, 40.0))

@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 from fastscore.compilation import inline
-from fastscore.compilation.lanes import Lanes, Mask, where
-from fastscore.special.elementary import log, log1p
+from fastscore.compilation.lanes import Lanes, Mask, minimum, splat, where
+from fastscore.special.elementary import NAN, log, log1p
+from fastscore.special.roots import Probe
 
 
 class Split(NamedTuple):
@@ -37,15 +38,31 @@ def log_side(split: Split, direction: Lanes) -> Lanes:
 
 
 @inline
-def newton_step(split: Split, density: Lanes, level: Lanes) -> tuple[Lanes, Lanes, Mask]:
-    """How far the CDF is above `level`, Newton's step on the nearer tail's log, and whether it is final.
+def _surplus(split: Split, level: Lanes) -> tuple[Lanes, Lanes]:
+    """The weight that `level` puts in its nearer tail, and how far the left weight exceeds `level`."""
+    target = minimum(level, 1.0 - level) * (split.left + split.right)
+    return target, where(level <= 0.5, split.left - target, target - split.right)
+
+
+@inline
+def newton_step(split: Split, density: Lanes, level: Lanes) -> Probe:
+    """Newton's step towards a quantile, on the log of the nearer tail.
 
     The weights cancel first, so the tails still decide in a gap where the CDF rounds to a constant.
     """
-    lower = level <= 0.5
-    sign, target = where(lower, 1.0, -1.0), where(lower, level, 1.0 - level) * (split.left + split.right)
-    gap = where(lower, split.left - target, target - split.right) + (
-        split.crossing_left - split.crossing_right
-    )
+    sign, (target, surplus) = where(level <= 0.5, 1.0, -1.0), _surplus(split, level)
+    gap = surplus + (split.crossing_left - split.crossing_right)
     step = -sign * log1p(sign * gap / target) * ((target + sign * gap) / density)
-    return gap, step, abs(gap) < 1e-10 * (split.crossing_left + split.crossing_right)
+    return Probe(gap, step, abs(gap) < 1e-10 * (split.crossing_left + split.crossing_right))
+
+
+@inline
+def in_void(split: Split, level: Lanes) -> Mask:
+    """Whether the quantile lies in this gap, which is so wide that only the tails' logarithms can decide."""
+    return (_surplus(split, level)[1] == 0.0) & (split.crossing_left + split.crossing_right < 1e-280)
+
+
+@inline
+def void_step(log_crossing_left: Lanes, log_crossing_right: Lanes) -> Probe:
+    gap = where(log_crossing_left < log_crossing_right, -1.0, 1.0)
+    return Probe(gap, splat(NAN), gap == 0.0)

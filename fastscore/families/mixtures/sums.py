@@ -3,13 +3,12 @@
 from fastscore.compilation import inline, outline
 from fastscore.compilation.lanes import Lanes, Mask, any_lane, fma, maximum, minimum, splat, where
 from fastscore.families.domains import LARGEST
-from fastscore.families.location_scale import z
 from fastscore.families.mixtures import shapes
 from fastscore.families.mixtures.components import Mixture, component
-from fastscore.families.mixtures.split import Split, log_side, newton_step
+from fastscore.families.mixtures.split import Split, in_void, log_side, newton_step, void_step
 from fastscore.special.elementary import INF, exp, log
-from fastscore.special.normal import LOG_SQRT_2PI, normal_log_cdf, normal_quantile
-from fastscore.special.roots import just_below, solver
+from fastscore.special.normal import LOG_SQRT_2PI, normal_quantile, scaled_tail
+from fastscore.special.roots import Probe, either, just_below, solver
 
 # A sum below this may lack terms that underflowed, and is taken again from their logarithms.
 _FAINT = 1e-280
@@ -29,7 +28,8 @@ def _density(x: Lanes, mixture: Mixture) -> tuple[Lanes, Lanes]:
     for position in range(mixture.centres.size):
         centre, width, weight = component(mixture, position)
         height = weight * where(width > 0.0, 1.0 / width, 0.0)
-        result = fma(height, shapes.density(z(x, centre, width), mixture.compact), result)
+        reach = shapes.reach(x, centre, width, mixture.compact)
+        result = fma(height, shapes.density(reach, mixture.compact), result)
         tallest = maximum(height, tallest)
     return result, tallest
 
@@ -39,7 +39,7 @@ def _faint_log_density(x: Lanes, mixture: Mixture) -> Lanes:
     peak, scaled = splat(-LARGEST), splat(0.0)
     for position in range(mixture.centres.size):
         centre, width, weight = component(mixture, position)
-        t = z(x, centre, width)
+        t = shapes.reach(x, centre, width, mixture.compact)
         shape = log(shapes.density(t, True)) if mixture.compact else fma(-0.5 * t, t, -LOG_SQRT_2PI)
         peak, scaled = _add_log(peak, scaled, where(width > 0.0, shape + (log(weight) - log(width)), -INF))
     return peak + log(scaled / mixture.total)
@@ -56,18 +56,18 @@ def log_density(x: Lanes, mixture: Mixture) -> Lanes:
 
 
 @inline
-def _reach(x: Lanes, centre: Lanes, width: Lanes, tie: Lanes) -> Lanes:
-    return where((width == 0.0) & (x == centre), tie, z(x, centre, width))
+def _is_left(x: Lanes, centre: Lanes, tie: Lanes) -> Mask:
+    return where(x == centre, tie, x - centre) > 0.0
 
 
 @outline
 def split(x: Lanes, mixture: Mixture, tie: Lanes) -> Split:
-    """An atom at x counts as on the left if `tie` is inf, and as on the right if it is -inf."""
+    """An atom at x counts as on the left if `tie` is 1, and as on the right if it is -1."""
     left = right = crossing_right = crossing_left = splat(0.0)
     for position in range(mixture.centres.size):
         centre, width, weight = component(mixture, position)
-        t = _reach(x, centre, width, tie)
-        tail, on_left = shapes.tail(t, mixture.compact), where(t > 0.0, weight, 0.0)
+        tail = shapes.tail(shapes.reach(x, centre, width, mixture.compact), mixture.compact)
+        on_left = where(_is_left(x, centre, tie), weight, 0.0)
         left, right = left + on_left, right + (weight - on_left)
         crossing_right = fma(on_left, tail, crossing_right)
         crossing_left = fma(weight - on_left, tail, crossing_left)
@@ -75,22 +75,24 @@ def split(x: Lanes, mixture: Mixture, tie: Lanes) -> Split:
 
 
 @outline
-def _faint_log_tail(x: Lanes, mixture: Mixture, tie: Lanes, direction: Lanes) -> Lanes:
+def _log_crossing(x: Lanes, mixture: Mixture, tie: Lanes, direction: Lanes) -> Lanes:
+    """The log of the weight that crosses x in `direction`, for normal components."""
     peak, scaled = splat(-LARGEST), splat(0.0)
     for position in range(mixture.centres.size):
         centre, width, weight = component(mixture, position)
-        log_tail = normal_log_cdf(-direction * _reach(x, centre, width, tie))
-        peak, scaled = _add_log(peak, scaled, log_tail + log(weight))
-    return peak + log(scaled / mixture.total)
+        t, crosses = shapes.reach(x, centre, width, False), _is_left(x, centre, tie) ^ (direction < 0.0)
+        log_term = fma(-0.5 * t, t, log(scaled_tail(t))) + log(weight)
+        peak, scaled = _add_log(peak, scaled, where(crosses, log_term, -INF))
+    return peak + log(scaled)
 
 
 @outline
 def log_tail(x: Lanes, mixture: Mixture, tie: Lanes, direction: Lanes, split: Split) -> Lanes:
     """The log of the probability below x for a `direction` of -1, and above x for 1."""
     result = log_side(split, direction)
-    faint = result < -640.0
+    faint = (result < -640.0) & (where(direction < 0.0, split.left, split.right) == 0.0)
     if any_lane(faint) and not mixture.compact:
-        result = where(faint, _faint_log_tail(x, mixture, tie, direction), result)
+        result = where(faint, _log_crossing(x, mixture, tie, direction) - log(mixture.total), result)
     return result
 
 
@@ -104,9 +106,15 @@ def mean(mixture: Mixture) -> Lanes:
 
 
 @inline
-def _probe(x: Lanes, problem: tuple[Mixture, Lanes]) -> tuple[Lanes, Lanes, Mask]:
+def _probe(x: Lanes, problem: tuple[Mixture, Lanes]) -> Probe:
     mixture, level = problem
-    return newton_step(split(x, mixture, splat(INF)), _density(x, mixture)[0], level)
+    one = splat(1.0)
+    parts = split(x, mixture, one)
+    probe, void = newton_step(parts, _density(x, mixture)[0], level), in_void(parts, level)
+    if any_lane(void) and not mixture.compact:
+        logs = _log_crossing(x, mixture, one, -one), _log_crossing(x, mixture, one, one)
+        return either(void, void_step(logs[0], logs[1]), probe)
+    return probe
 
 
 _solve = solver(_probe)
