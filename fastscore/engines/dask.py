@@ -42,14 +42,17 @@ class DaskFrame(Engine):
         self._dtypes = levels | {str(name): dtype for name, dtype in meta.dtypes.items()}
         self._untyped = {name for name, dtype in self._dtypes.items() if _hides_type(dtype)}
         self._found: dict[str, pa.DataType] = {}
-        fields = PandasFrame(meta).schema
-        super().__init__(frame, _with_types(fields, dict.fromkeys(self._untyped, pa.null())))
+        self._given = _with_types(PandasFrame(meta).schema, dict.fromkeys(self._untyped, pa.null()))
+        super().__init__(frame, self._given)
+
+    def only_flagged(self, frame: Any, flag: str) -> Any:
+        return frame[frame[flag]].drop(columns=flag)
 
     def _inspect(self, columns: Sequence[str]) -> None:
         unknown = [name for name in columns if name in self._untyped and name not in self._found]
         if unknown and self._needs_types:
-            self._found |= self._find_types(unknown)
-            self._stored = _with_types(self._stored, self._found)
+            self._found = self._found | self._find_types(unknown)
+            self._stored = self._given = _with_types(self._given, self._found)
         for name in self._numbers.intersection(columns):
             if key_type(self._stored.field(name).type) == pa.string():
                 raise ValueError(
@@ -104,13 +107,10 @@ class DaskFrame(Engine):
 
     def _dtype(self, field: pa.Field) -> Any:
         """A column's dtype in a result: the one that it had, or one that does not change with its nulls."""
-        dtype = self._dtypes.get(field.name)
-        if field.name in self._untyped and field.type in (pa.null(), self._found.get(field.name)):
-            return np.dtype(object)
-        if dtype is not None and not _hides_type(dtype):
-            had = PandasFrame(pd.DataFrame({field.name: pd.Series(dtype=dtype)})).schema[0].type
-            if key_type(had) == key_type(field.type):
-                return dtype
+        if field.name in self._dtypes and key_type(self._given.field(field.name).type) == key_type(
+            field.type
+        ):
+            return np.dtype(object) if field.name in self._untyped else self._dtypes[field.name]
         return np.dtype(float) if field.type == pa.float64() else pd.ArrowDtype(key_type(field.type))
 
 

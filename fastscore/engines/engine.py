@@ -84,6 +84,10 @@ class Engine(Source):
         """The rows of both. They have one schema."""
         return self._holding(self._stack(self._as_frame(), other._as_frame()))
 
+    @abstractmethod
+    def only_flagged(self, frame: Any, flag: str) -> Any:
+        """The rows of one of the engine's frames in which the column `flag` is true, without that column."""
+
     def _task(self, columns: Sequence[str]) -> Task:
         names = tuple(select_fields(self.schema, columns).names)
         return self._pending[0].then(tasks.selected, names) if self._pending else Task(names)

@@ -43,6 +43,9 @@ class SparkFrame(Engine):
         self._given = frame.schema
         super().__init__(frame, pa.schema([(field.name, self._arrow_type(field)) for field in self._given]))
 
+    def only_flagged(self, frame: Any, flag: str) -> Any:
+        return frame.where(flag).drop(flag)
+
     def _arrow_type(self, field: StructField) -> pa.DataType:
         try:
             return to_arrow_type(field.dataType, timezone=self._zone)

@@ -12,8 +12,8 @@ import numpy as np
 from fastscore.families.domains import Domain
 from fastscore.families.forecast import Forecast
 from fastscore.families.formulas import Formula
-from fastscore.families.parameters import Parameter
-from fastscore.scoring.arrays import apply, point
+from fastscore.families.parameters import Parameter, point
+from fastscore.scoring.arrays import apply
 from fastscore.scoring.job import Arguments
 
 

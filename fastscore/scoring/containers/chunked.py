@@ -21,7 +21,7 @@ def apply_by_chunk(call: Call) -> da.Array:
     axes = tuple(range(ndim))
     # Row axes line up from the right, as in NumPy. Each list has an axis of its own.
     indices = [
-        (*axes[ndim - array.ndim + vector :], *[f"list{place}"] * vector)
+        (*axes[ndim - array.ndim + vector :], *[ndim + place] * vector)
         for place, (array, vector) in given.items()
     ]
     _check_shapes(call, given)
