@@ -15,9 +15,9 @@ BATCH_BYTES = 8 << 20  # bounds memory where rows are wide, as those of ensemble
 np.empty(2 * BATCH_BYTES, np.uint8)
 
 
-def batch_rows(total_bytes: int, rows: int) -> int:
+def batch_rows(total_bytes: int, rows: int, most: int = BATCH_ROWS) -> int:
     """The rows that a batch should hold, for data of this size."""
-    return max(1, min(BATCH_ROWS, BATCH_BYTES * rows // max(total_bytes, 1)))
+    return max(1, min(most, BATCH_BYTES * rows // max(total_bytes, 1)))
 
 
 def resized(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

@@ -15,6 +15,8 @@ from fastscore.sources.source import Bounds, Wanted
 
 # Small row groups are read together until they hold this many rows, to spread the cost of opening.
 _STRETCH_ROWS = 250_000
+# Threads that read as well as score wait for the GIL more often, which longer batches make up for.
+_BATCH_ROWS = 262_144
 # Without a read buffer, Arrow loads each column of a row group whole, however large.
 _BUFFER_BYTES = 1 << 16
 
@@ -109,4 +111,4 @@ def _batch_rows(groups: list[pq.RowGroupMetaData], columns: list[str]) -> int:
         for chunk in chunks
         if not wanted.isdisjoint((chunk.path_in_schema, chunk.path_in_schema.rsplit(".", 2)[0]))
     )
-    return batch_rows(8 * values, max(widest.num_rows, 1))
+    return batch_rows(8 * values, max(widest.num_rows, 1), _BATCH_ROWS)
