@@ -14,10 +14,10 @@ from fastscore.special.tails import (
     LOWER_REACH,
     MAX_ROUNDS,
     SMALL_SHAPE,
-    TOLERANCE,
     Tail,
     is_near_saddle,
     saddle_ratio,
+    settle,
 )
 
 _SERIES_TERMS = 54  # they shrink at least as fast as 0.52^n
@@ -66,11 +66,11 @@ def _fraction(a: Lanes, b: Lanes, x: Lanes, y: Lanes, offset: Lanes, active: Mas
     This is the even part of DLMF 8.17.22, whose denominators do not cancel when they are written with the
     offset (DiDonato and Morris 1992).
     """
-    scale = 1.0 / (1.0 + abs(offset))  # keeps a round's products in range
+    scale = 1.0 / (1.0 + abs(offset))  # keeps the products in range
     start, rise, inverse = (1.0 - offset) * scale, (1.0 + y) * scale, 1.0 / (a + 1.0)
     share = maximum(1.0, a) * inverse  # (a + n)/(a + 2 n + 1); the first leaves a tiny a to the result
-    old_top, top, old_bottom, bottom = 0.0, 1.0, 1.0, start * share
-    result, n, reach = 0.0, 0.0, x * scale
+    old_top, top, old_bottom, bottom = splat(0.0), splat(1.0), splat(1.0), start * share
+    result, n, reach = splat(0.0), splat(0.0), x * scale
     for _ in range(MAX_ROUNDS):
         for _ in range(3):
             pull = (n + 1.0) * ((b - (n + 1.0)) * reach)
@@ -82,11 +82,7 @@ def _fraction(a: Lanes, b: Lanes, x: Lanes, y: Lanes, offset: Lanes, active: Mas
             b_n = fma(share, fma(rise, n, start), b_n)
             old_top, top = top, fma(b_n, top, a_n * old_top)
             old_bottom, bottom = bottom, fma(b_n, bottom, a_n * old_bottom)
-        shrink = 1.0 / bottom
-        old_top, top, old_bottom, bottom = old_top * shrink, top * shrink, old_bottom * shrink, 1.0
-        moving = abs(top - result) > TOLERANCE * abs(top)
-        result = where(active, top, result)
-        active &= moving
+        result, active = settle(result, top / bottom, active)
         if not any_lane(active):
             break
     return result * scale / minimum(1.0, maximum(SMALLEST_NORMAL, a))

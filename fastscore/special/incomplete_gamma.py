@@ -6,7 +6,7 @@ Callers pass offset = x - a and log_ratio = log(x/a), which they may know better
 import math
 
 from fastscore.compilation import inline, outline
-from fastscore.compilation.lanes import Lanes, Mask, any_lane, fma, maximum, where
+from fastscore.compilation.lanes import Lanes, Mask, any_lane, fma, maximum, splat, where
 from fastscore.special.elementary import INF, SMALLEST_NORMAL, exp, expm1, log
 from fastscore.special.gamma import deviance, log_gamma1p_slope, stirling_error
 from fastscore.special.normal import LOG_SQRT_2PI
@@ -14,10 +14,10 @@ from fastscore.special.tails import (
     LOWER_REACH,
     MAX_ROUNDS,
     SMALL_SHAPE,
-    TOLERANCE,
     Tail,
     is_near_saddle,
     saddle_ratio,
+    settle,
 )
 
 _INVERSE_FACTORIALS = tuple(1 / math.factorial(n) for n in range(24))
@@ -36,12 +36,12 @@ def _fraction(a: Lanes, x: Lanes, offset: Lanes, is_upper: Mask, active: Mask) -
     Legendre's fraction for Q(a, x) has a_n = n (a - n) and b_n = x - a + 1 + 2 n.
     That for P(a + 1, x) has a_n = n x and b_n = a - x + 1 + n.
     """
-    scale = 1.0 / (1.0 + abs(offset))  # keeps a round's products in range
+    scale = 1.0 / (1.0 + abs(offset))  # keeps the products in range
     b = where(is_upper, 1.0 + offset, 1.0 - offset) * scale
     b_step = where(is_upper, 2.0, 1.0) * scale
     a_start, a_slope = where(is_upper, a, x) * scale * scale, where(is_upper, -scale * scale, 0.0)
-    old_top, top, old_bottom, bottom = 0.0, 1.0, 1.0, b
-    result, n = 0.0, 0.0
+    old_top, top, old_bottom, bottom = splat(0.0), splat(1.0), splat(1.0), b
+    result, n = splat(0.0), splat(0.0)
     for _ in range(MAX_ROUNDS):
         for _ in range(4):
             n += 1.0
@@ -49,11 +49,7 @@ def _fraction(a: Lanes, x: Lanes, offset: Lanes, is_upper: Mask, active: Mask) -
             a_n = n * fma(a_slope, n, a_start)
             old_top, top = top, fma(b, top, a_n * old_top)
             old_bottom, bottom = bottom, fma(b, bottom, a_n * old_bottom)
-        inverse = 1.0 / bottom
-        old_top, top, old_bottom, bottom = old_top * inverse, top * inverse, old_bottom * inverse, 1.0
-        moving = abs(top - result) > TOLERANCE * abs(top)
-        result = where(active, top, result)
-        active &= moving
+        result, active = settle(result, top / bottom, active)
         if not any_lane(active):
             break
     return result * scale

@@ -14,9 +14,8 @@ from fastscore.special.normal import SQRT_2PI, scaled_tail
 SMALL_SHAPE = 1 / 8
 # The continued fraction for the upper tail is slow near 0, so that for the lower tail serves up to here.
 LOWER_REACH = 2.0
-# A continued fraction stops once a round moves it by less than this. None needs over 20 rounds.
-TOLERANCE = 2e-14
-MAX_ROUNDS = 40
+# No continued fraction needs this many rounds, and none overflows in them.
+MAX_ROUNDS = 24
 
 _SADDLE = np.array(SADDLE)
 _DEGREE = len(SADDLE) - 1
@@ -49,6 +48,12 @@ def log_lower_tail(tail: Tail) -> Lanes:
 @inline
 def log_upper_tail(tail: Tail) -> Lanes:
     return log_lower_tail(Tail(~tail.is_upper, tail.log_factor, tail.ratio))
+
+
+@inline
+def settle(result: Lanes, estimate: Lanes, active: Mask) -> tuple[Lanes, Mask]:
+    """A continued fraction's value after one more round, and the lanes in which it still moves."""
+    return where(active, estimate, result), active & (abs(estimate - result) > 2e-14 * abs(estimate))
 
 
 @inline

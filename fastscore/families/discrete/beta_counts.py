@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastscore.compilation import inline, outline
-from fastscore.compilation.lanes import Lanes, Mask, any_lane, fma, maximum, minimum, sqrt, where
+from fastscore.compilation.lanes import Lanes, Mask, any_lane, fma, maximum, minimum, splat, sqrt, where
 from fastscore.families.discrete.counts import Cut
 from fastscore.special.elementary import exp, expm1
 from fastscore.special.incomplete_beta import beta_log_factor, beta_side_and_ratio
@@ -40,14 +40,15 @@ def gini_shares(rate: Lanes, end: Lanes) -> tuple[Lanes, Lanes]:
     length = minimum(end, _DECAY / (rate + 0.5))
     long = length > _LONG
     last, last_less_1 = exp(-end), expm1(-end)
-    kept, lost = sqrt(-last_less_1) / sqrt(length), 0.0  # half the limit at t = 0
+    unit = length / -last_less_1  # makes the integrand 2 at t = 0, however short the range
+    kept, lost = splat(1.0), splat(0.0)
     for node in range(len(_NODES) if any_lane(long) else _STEPS - 1):
         exponent = length * -_NODES[node]
         drop = expm1(exponent)
         height = where(end > 1.0, last - exp(exponent), last_less_1 - drop)
-        weight = where(long | (node < _STEPS - 1), _WEIGHTS[node] * sqrt(height / drop), 0.0)
+        weight = where(long | (node < _STEPS - 1), _WEIGHTS[node] * sqrt(height * unit / drop), 0.0)
         loss = expm1(rate * exponent)
         kept, lost = fma(weight, 1.0 + loss, kept), fma(weight, -loss, lost)
-    step = length / (expm1(-0.5 * end) * where(long, -4.0 * _STEPS, -2.0 * _STEPS))
+    step = length / sqrt(unit) / (expm1(-0.5 * end) * where(long, -4.0 * _STEPS, -2.0 * _STEPS))
     # A share this near 1 means a rate too small to have cut the range of J(0) short.
     return kept * step, where(kept * step > 0.98, lost * step, 1.0 - kept * step)

@@ -3,7 +3,7 @@ from fastscore.compilation.lanes import Lanes, any_lane, fma, maximum, minimum, 
 from fastscore.families.discrete import counts
 from fastscore.families.discrete.beta_counts import gini_shares, log_factor, side_and_ratio
 from fastscore.families.discrete.counts import Cut, Jump, Law, count_formulas
-from fastscore.families.domains import NON_NEGATIVE, POSITIVE_OR_INFINITE
+from fastscore.families.domains import NON_NEGATIVE, POSITIVE_OR_INFINITE, SMALLEST
 from fastscore.families.forecast import Forecast
 from fastscore.families.parameters import Values, parameter
 from fastscore.special.elementary import INF, log1p, log_unchecked
@@ -61,7 +61,7 @@ def deficit(count: Lanes, law: Law, jump: Jump) -> Lanes:
 @inline
 def gini(mean: Lanes, size: Lanes) -> tuple[Lanes, Lanes]:
     size = minimum(minimum(_POISSON_SIZE, 1e18 * maximum(1.0, mean)), size)  # so mean/size does not underflow
-    share, rest = gini_shares(size, 2.0 * _log1p_quotient(mean, 0.5 * size))
+    share, rest = gini_shares(size, 2.0 * _log1p_quotient(mean, maximum(SMALLEST, 0.5 * size)))
     return mean * share, mean * rest
 
 
