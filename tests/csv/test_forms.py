@@ -175,3 +175,8 @@ def test_any_text_survives_any_cut(tmp_path, small_reads, notes, delimiter):
     table = read(tmp_path, out.getvalue())
     assert table["mu"].to_pylist() == list(range(len(notes)))
     assert table["note"].to_pylist() == [note.strip() or None for note in notes]
+
+
+@pytest.mark.parametrize("last", ["Total,,2,5", "Total,2020-01-01,2,4"])
+def test_a_forecast_of_the_total_is_a_forecast(tmp_path, last):
+    assert len(read(tmp_path, f"site,day,mu,y\na,,1,2\nb,,1,2\n{last}\n")) == 3

@@ -29,6 +29,7 @@ from tests.csv.reading import read
         ("mu,y,\n1,5,2\n", "line 2: 3 cells, where the header on line 1 has 2"),
         ('mu,y,note\n1,2,a\n1,2,"b\n3,4,c\n', "line 3: a quoted cell is not closed"),
         ('mu,y,note\n1,2,"a\n3,4,"b\n5,6,c\n', "line 2: a quoted cell is not closed"),
+        ("site,mu,y\na,1,2\nb,0.5,NA\nTotal,1.5,\n,,\n", "line 4, column 'site': this row holds the totals"),
         ("MU,Mu,y\n1,2,3\n", "column 'mu' could be 'MU' or 'Mu'"),
         ("", "is empty"),
         ("\n \n", "is empty"),

@@ -1,8 +1,10 @@
 """CSV files as members of a data set."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+import numpy as np
 import pyarrow as pa
 from pyarrow.fs import FileSystem
 
@@ -13,6 +15,9 @@ from fastscore.sources.csv.survey import Survey
 from fastscore.sources.csv.text import read_text
 from fastscore.sources.file import DataFile, Stretch
 from fastscore.sources.source import Wanted
+
+_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
+_BLANK_OR_NUMBER = re.compile(r"-?[\d.,]*")
 
 
 def open_csv(paths: Sequence[str], filesystem: FileSystem, wanted: Wanted) -> list[DataFile]:
@@ -38,11 +43,36 @@ class CsvFile(DataFile):
         self.schema = pa.schema([(name, self._type(name)) for name in self._header.names])
 
     def stretches(self, columns: Sequence[str], labels: Sequence[str]) -> Iterator[Stretch]:
-        row = 0
+        row, last = 0, None
         for block in self._blocks():
             text = dict(zip(self._header.names, block.cells(), strict=True))
             yield Stretch(row, partial(self._convert, block, {name: text[name] for name in columns}))
-            row += len(text[self._header.names[0]])
+            if rows := len(text[self._header.names[0]]):
+                row, last = row + rows, (block, rows - 1, text)
+        if last and row > 2:
+            self._refuse_totals(*last)
+
+    def _refuse_totals(self, block: Block, row: int, text: dict[str, pa.StringArray]) -> None:
+        """A spreadsheet's row of totals would pass for one more forecast."""
+        cell = {
+            name: column[row].as_py().strip() for name, column in text.items() if name not in self._numbers
+        }
+        words = [name for name, word in cell.items() if not _BLANK_OR_NUMBER.fullmatch(word)]
+        if len(words) != 1 or not _TOTAL.fullmatch(cell[words[0]]):
+            return
+        places = [place for place, name in enumerate(self._header.names) if name in self._numbers]
+        sums = last = np.zeros(len(places))
+        for columns in (block.cells() for block in self._blocks()):
+            if places and len(columns[0]):
+                numbers = np.array(
+                    [self._column(self._header.names[place], columns[place]) for place in places]
+                )
+                sums, last = sums + np.nansum(numbers, axis=1), numbers[:, -1]
+        given = np.isfinite(last)
+        if given.any() and np.allclose(sums[given], 2 * last[given], rtol=1e-3):  # totals are often rounded
+            raise ValueError(
+                f"{block.place(row, words[0])}: this row holds the totals of those above; remove it"
+            )
 
     def _blocks(self) -> Iterator[Block]:
         return cut_blocks(read_text(self.path, self.filesystem), self._header, self.path)
