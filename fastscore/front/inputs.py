@@ -10,7 +10,7 @@ from fastscore.front.opening import open_data
 from fastscore.sources.arrow import ArrowReader
 from fastscore.sources.source import Source, Wanted, empty_batch
 from fastscore.tables.long import gather_long
-from fastscore.tables.roles import forecast_roles
+from fastscore.tables.roles import forecast_roles, with_outcomes_as_text
 from fastscore.tables.sentinels import without_sentinels
 from fastscore.tables.steps import Selection, with_step
 from fastscore.tables.truth import Truth
@@ -68,7 +68,7 @@ def prepare(
     if outcomes is not None:
         read = [*(name for forecast in wide for name in forecast.columns()), *by, *key, *others]
         source = outcomes.join(source, source.schema.names if rest else read, threads)
-    return source, wide
+    return with_outcomes_as_text(source, wide, observed), wide
 
 
 def _pruned(source: Source, conditions: Filter) -> Source:

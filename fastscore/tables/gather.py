@@ -1,5 +1,6 @@
 """Turn the rows of whole forecasts into one row each, with list columns, and refuse what would pool two."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import reduce
 
@@ -10,7 +11,16 @@ import pyarrow.compute as pc
 from fastscore.errors import InvalidForecast
 from fastscore.sources.csv.cells import MISSING_WORDS
 from fastscore.summaries.grouping import group_rows, sort_order
-from fastscore.tables.values import convert, is_missing, shared_type, show, show_row
+from fastscore.tables.values import (
+    convert,
+    is_missing,
+    plain,
+    plain_batch,
+    plain_schema,
+    shared_type,
+    show,
+    show_row,
+)
 
 # Levels that agree to this many decimals are one level, written twice.
 _LEVEL_DECIMALS = 9
@@ -54,13 +64,14 @@ class Gathering:
     def __call__(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         """The forecasts in the order of their keys, and the parts of each in theirs."""
         parts, ranks = self._parts(batch)
-        is_bare = self._is_bare(batch, parts)
+        items = {name: plain(batch[name]) for name in self.gathered}
+        is_bare = _is_bare(items.values(), parts)
+        if is_bare.any():  # such a row may lie in the middle of a run
+            batch = plain_batch(batch)
         keys, owners = self._forecasts(batch, is_bare)
 
-        places = owners * (int(ranks.max(initial=0)) + 1) + ranks
-        rows = np.argsort(places)
-        places = places[rows]
-        if len(twice := np.flatnonzero(places[1:] == places[:-1])):
+        rows, twice = _sort_order(owners * (int(ranks.max(initial=0)) + 1) + ranks)
+        if len(twice):
             first, second = rows[twice[0]], rows[twice[0] + 1]
             raise self._clash(batch, first, second, f"both have {show_row(batch, first, [self.part])}")
 
@@ -73,9 +84,12 @@ class Gathering:
                 raise self._clash(batch, first, second, f"disagree on {name!r}: {both}")
             columns[name] = values
 
-        rows = rows[~is_bare[rows]]
-        sizes = np.bincount(owners[rows], minlength=len(keys))
-        listed = {name: batch[name].take(rows) for name in self.gathered} | {self.part: parts.take(rows)}
+        sizes = np.bincount(owners)
+        if is_bare.any():
+            rows, sizes[owners[is_bare]] = rows[~is_bare[rows]], 0
+        listed = {name: values.take(rows) for name, values in items.items()}
+        if self.role != "member_id":
+            listed[self.part] = parts.take(rows)
         is_empty = sizes == 0
         if self.order:
             listed = {name: self._every_category(listed[name], sizes, ranks[rows]) for name in self.gathered}
@@ -83,21 +97,21 @@ class Gathering:
         offsets = pa.array(np.concatenate([[0], np.cumsum(sizes)]), pa.int32())
         for name, values in listed.items():
             columns[name] = pa.ListArray.from_arrays(offsets, values, mask=pa.array(is_empty))
-        schema = self.schema(batch.schema)
+        schema = self.schema(plain_schema(batch.schema))
         return pa.record_batch([columns[name] for name in schema.names], names=schema.names).cast(schema)
 
     def _parts(self, batch: pa.RecordBatch) -> tuple[pa.Array, np.ndarray]:
         """Each row's part, and its rank among the parts."""
-        encoded = batch[self.part].dictionary_encode(null_encoding="encode")
+        encoded = plain(batch[self.part]).dictionary_encode(null_encoding="encode")
         distinct, codes = encoded.dictionary, encoded.indices
         if self.order:
-            return batch[self.part], self._listed_places(distinct)[np.asarray(codes)]
+            return distinct.take(codes), self._listed_places(distinct)[np.asarray(codes)]
         ranked = distinct
         if self.role == "levels":
             distinct = self._levels(distinct)
             ranked = pc.round(distinct, _LEVEL_DECIMALS)
         ranks = pc.rank(ranked, tiebreaker="dense").to_numpy().astype(np.int64)
-        return distinct.take(codes), ranks[np.asarray(codes)]
+        return distinct.take(codes), ranks.take(np.asarray(codes))
 
     def _levels(self, distinct: pa.Array) -> pa.DoubleArray:
         levels = convert(distinct, pa.float64())
@@ -128,13 +142,12 @@ class Gathering:
         padded = pa.concat_arrays([probs, pa.array([0]).cast(probs.type)])
         return padded.take(pa.array(rows[:, :-1].ravel(), mask=is_unknown))
 
-    def _is_bare(self, batch: pa.RecordBatch, parts: pa.Array) -> np.ndarray:
-        """Rows that hold no forecast at all, as an outer join with the outcomes leaves them."""
-        bare = reduce(pc.and_, (is_missing(batch[name]) for name in self.gathered))
-        return np.asarray(pc.and_(bare, _is_blank(parts)) if bare.true_count else bare)
-
     def _forecasts(self, batch: pa.RecordBatch, is_bare: np.ndarray) -> tuple[pa.RecordBatch, np.ndarray]:
         """The key of each forecast, sorted, and each row's forecast. A bare row is one by itself."""
+        if isinstance(first := batch[self.key[0]], pa.RunEndEncodedArray):
+            runs = pa.record_batch({name: batch[name].values for name in self.key})
+            keys, owners = self._forecasts(runs, is_bare[: len(runs)])
+            return keys, np.repeat(owners, np.diff(first.run_ends, prepend=0))
         groups = group_rows(batch, self.key)
         order = np.asarray(sort_order(groups.keys), np.int64)
         owners = np.zeros(len(batch), np.int64) if groups.codes is None else np.argsort(order)[groups.codes]
@@ -148,20 +161,41 @@ class Gathering:
         finding = f"two rows with the key ({show_row(batch, first, self.key)}) {what}."
         others = ", ".join(map(repr, self.unused[:20]))
         advice = f"Is a column missing from key=? The table also has {others}." if others else ""
-        return KeyClash(finding, advice, batch.take([first, second]))
+        return KeyClash(finding, advice, plain_batch(batch).take([first, second]))
 
 
 def one_value_each(values: pa.Array, groups: np.ndarray, count: int) -> tuple[pa.Array, np.ndarray]:
     """Each group's value, and pairs of rows that disagree on it. A missing value disagrees with none."""
+    if isinstance(values, pa.RunEndEncodedArray):  # whose runs each lie within one group
+        starts = np.append(0, values.run_ends[:-1])
+        agreed, rivals = one_value_each(values.values, groups[starts], count)
+        return agreed, starts[rivals]
     present = np.flatnonzero(~np.asarray(is_missing(values)))
     chosen = np.full(count, -1)
     chosen[groups[present]] = present
-    against = chosen[groups[present]]
-    differ = (
-        pc.not_equal(values.take(present), values.take(against)) if len(present) else pa.array([], "bool")
-    )
-    rivals = np.flatnonzero(np.asarray(differ))
-    return values.take(pa.array(chosen, mask=chosen < 0)), np.column_stack([present[rivals], against[rivals]])
+    agreed = values.take(pa.array(chosen, mask=chosen < 0))
+    rivals = present[:0]
+    if len(present):
+        differs = np.asarray(pc.not_equal(values, agreed.take(groups)).fill_null(False))
+        rivals = present[differs[present]]
+    return agreed, np.column_stack([rivals, chosen[groups[rivals]]])
+
+
+def _sort_order(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows by place, and where in that order a place comes again. Dense places need no comparing."""
+    if (size := int(places.max(initial=0)) + 1) <= 4 * len(places):
+        rows = np.full(size, -1, np.int32)
+        rows[places] = np.arange(len(places), dtype=np.int32)
+        if len(rows := rows[rows >= 0]) == len(places):
+            return rows, rows[:0]
+    rows = np.argsort(places)
+    return rows, np.flatnonzero(np.diff(places[rows]) == 0)
+
+
+def _is_bare(items: Iterable[pa.Array], parts: pa.Array) -> np.ndarray:
+    """Rows that hold no forecast at all, as an outer join with the outcomes leaves them."""
+    bare = reduce(pc.and_, map(is_missing, items))
+    return np.asarray(pc.and_(bare, _is_blank(parts)) if bare.true_count else bare)
 
 
 def _is_blank(parts: pa.Array) -> pa.BooleanArray:

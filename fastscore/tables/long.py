@@ -53,7 +53,7 @@ def gather_long(
             raise ValueError(f"a long table holds single values, but column {field.name!r} is {field.type}")
 
     schema = gathering.schema(given)
-    wide = regroup(source, gathering.key, given.names, gathering, schema, threads)
+    wide = regroup(source, gathering.key, given.names, gathering, schema, threads, takes_encoded=True)
     if isinstance(source, LocalSource) and isinstance(wide, LocalSource):
         wide = Regrouped(source, schema, partial(_explained, wide, source, gathering))
     widened = [_widened(one, given) if flag else one for one, flag in zip(forecasts, is_long, strict=True)]

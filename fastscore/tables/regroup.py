@@ -5,7 +5,7 @@ everywhere.
 """
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -20,12 +20,14 @@ from fastscore.sources.local import LocalSource, OpenStream
 from fastscore.sources.piece import Piece
 from fastscore.sources.source import Source
 from fastscore.tables import spill
+from fastscore.tables.packing import choose_packing
 from fastscore.tables.steps import BatchFunction
 from fastscore.tables.values import plain_batch, plain_schema
 
 MAX_ROWS_PER_KEY = 5_000_000
 IN_MEMORY_ROWS = 2_000_000
 IN_MEMORY_BYTES = 128 << 20
+BATCH_ROWS = 1 << 17
 
 
 def regroup(
@@ -35,16 +37,21 @@ def regroup(
     function: BatchFunction,
     schema: pa.Schema,
     threads: int | None = None,
+    *,
+    takes_encoded: bool = False,
 ) -> Source:
     """What `function` makes of batches of `columns` that each hold all the rows of their keys.
 
-    Those rows come in any order, and in plain encodings. `function` returns batches of `schema`.
+    Those rows come in any order and in plain encodings, unless `takes_encoded` allows what
+    `packing` unpacks. `function` returns batches of `schema`.
     """
     given = plain_schema(source.select(columns))
     if isinstance(source, LocalSource):
-        return Regrouped(source, schema, partial(_regroup_locally, source, key, given, function, threads))
-    hashed: Any = source.map(given.names, partial(with_hash, tuple(key)), hashed_schema(given))
-    return hashed.exchange(partial(whole_keys, function), schema)
+        apply = function if takes_encoded else lambda batch: function(plain_batch(batch))
+        return Regrouped(source, schema, partial(_regroup_locally, source, tuple(key), given, apply, threads))
+    hashed_schema = given.append(pa.field(unused_name("hash", given.names), pa.int64()))
+    hashed: Any = source.map(given.names, partial(_with_hash, tuple(key)), hashed_schema)
+    return hashed.exchange(partial(_whole_keys, function), schema)
 
 
 class Regrouped(Stream):
@@ -63,10 +70,6 @@ class Regrouped(Stream):
         return self._inner.restore(schema, open_stream)
 
 
-def hashed_schema(schema: pa.Schema) -> pa.Schema:
-    return schema.append(pa.field(unused_name("hash", schema.names), pa.int64()))
-
-
 def unused_name(stem: str, names: Sequence[str]) -> str:
     """A name that none of `names` even starts with, in any letter case."""
     while any(name.casefold().startswith(stem) for name in names):
@@ -74,35 +77,37 @@ def unused_name(stem: str, names: Sequence[str]) -> str:
     return stem
 
 
-def with_hash(key: Sequence[str], batch: pa.RecordBatch, origin: Origin | None = None) -> pa.RecordBatch:
+def _with_hash(key: Sequence[str], batch: pa.RecordBatch, origin: Origin) -> pa.RecordBatch:
     """The batch in plain encodings, followed by the hash of each row's key."""
     hashes = hash_keys([batch[name] for name in key])
     return plain_batch(batch).append_column(unused_name("hash", batch.schema.names), pa.array(hashes))
 
 
-def whole_keys(function: BatchFunction, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def _whole_keys(function: BatchFunction, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     """Apply `function` to batches that are sorted by their last column, cut anew where that changes."""
     return map(function, _cut_between_hashes(batches))
 
 
-def _cut_between_hashes(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def _cut_between_hashes(
+    batches: Iterable[pa.RecordBatch], count: Callable[[pa.RecordBatch], int] = len
+) -> Iterator[pa.RecordBatch]:
     pending: list[pa.RecordBatch] = []  # rows of the last hash seen, which the next batch may continue
+    waiting = 0
     for batch in filter(len, batches):
         hashes = batch.columns[-1].to_numpy()
         continued = np.searchsorted(hashes, pending[0].columns[-1][0].as_py(), "right") if pending else 0
         last_start = np.searchsorted(hashes, hashes[-1])
-        if sum(map(len, pending)) + continued > MAX_ROWS_PER_KEY:
-            raise too_many_rows()
+        if waiting + count(batch[:continued]) > MAX_ROWS_PER_KEY:
+            raise ValueError(
+                f"more than {MAX_ROWS_PER_KEY:,} rows share one key; is a column missing from key=?"
+            )
         if last_start or (pending and not continued):
             yield _without_hash([*pending, batch[:last_start]])
-            pending = []
+            pending, waiting = [], 0
         pending.append(batch[last_start:])
+        waiting += count(pending[-1])
     if pending:
         yield _without_hash(pending)
-
-
-def too_many_rows() -> ValueError:
-    return ValueError(f"more than {MAX_ROWS_PER_KEY:,} rows share one key; is a column missing from key=?")
 
 
 def _without_hash(batches: list[pa.RecordBatch]) -> pa.RecordBatch:
@@ -112,24 +117,29 @@ def _without_hash(batches: list[pa.RecordBatch]) -> pa.RecordBatch:
 def _regroup_locally(
     source: LocalSource, key: Sequence[str], given: pa.Schema, function: BatchFunction, threads: int | None
 ) -> Iterator[pa.RecordBatch]:
-    batches = _read(source, given.names, key)
+    batches = (batch for piece in source.pieces(given.names, key) for batch, _ in piece.read() if len(batch))
     held: list[pa.RecordBatch] = []
     rows = size = 0
     for batch in batches:
-        held.append(plain_batch(batch))
-        rows, size = rows + len(batch), size + held[-1].nbytes
+        held.append(batch)
+        rows, size = rows + len(batch), size + batch.nbytes
         if rows > IN_MEMORY_ROWS or size > IN_MEMORY_BYTES:
             break
     else:
-        if rows:
-            yield function(pa.concat_batches(held))
+        if held:
+            yield function(pa.concat_batches([plain_batch(batch) for batch in held]))
         return
-    drained = (held.pop() for _ in range(len(held)))
-    hashed = map(partial(with_hash, key), itertools.chain(drained, batches))
-    schema = hashed_schema(given)
-    ordered = spill.query(f"FROM long ORDER BY c{len(given)}", {"long": (schema, hashed)}, schema, threads)
-    yield from ordered_map(function, _cut_between_hashes(ordered), thread_count(threads))
 
+    packing = choose_packing(key, given, max(held, key=len))
+    schema = packing.schema.append(pa.field("", pa.int32()))
 
-def _read(source: LocalSource, columns: Sequence[str], key: Sequence[str]) -> Iterator[pa.RecordBatch]:
-    return (batch for piece in source.pieces(columns, key) for batch, _ in piece.read())
+    def packed() -> Iterator[pa.RecordBatch]:
+        for batch in itertools.chain((held.pop() for _ in range(len(held))), batches):
+            batch = packing.pack(batch)
+            hashes = hash_keys([batch[name] for name in key]).astype(np.int32)  # half sorts faster
+            yield batch.append_column("", pa.array(hashes))
+
+    sql = f"FROM long ORDER BY c{len(given)}"
+    ordered = spill.query(sql, {"long": (schema, packed())}, schema, threads, BATCH_ROWS // packing.rows_each)
+    whole = _cut_between_hashes(ordered, packing.count)
+    yield from ordered_map(lambda batch: function(packing.unpack(batch)), whole, thread_count(threads))

@@ -1,12 +1,19 @@
 """Which columns a job reads as numbers and which as labels, which a CSV file cannot say for itself."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from fastscore.families import Forecast
 from fastscore.families.parameters import Parameter, column_name
-from fastscore.sources.source import Wanted
+from fastscore.scoring.arrow import is_list
+from fastscore.sources.source import Source, Wanted
 from fastscore.tables.long import part_column
+from fastscore.tables.steps import Amendment, with_step
+from fastscore.tables.values import is_missing, is_number, is_text, plain, plain_type
 
 
 def forecast_roles(forecasts: Sequence[Forecast], observed: str) -> tuple[Wanted, Wanted]:
@@ -24,6 +31,31 @@ def forecast_roles(forecasts: Sequence[Forecast], observed: str) -> tuple[Wanted
     for forecast in forecasts:
         forecast.converted(note)
     numbers = (name for forecast in forecasts for name in forecast.columns() if name not in labels)
-    is_text = any(column_name(category) is not None for category in categories)
-    outcome = Wanted(outcomes=(observed,)) if is_text else Wanted(numbers=(observed,))
+    has_text = any(column_name(category) is not None for category in categories)
+    outcome = Wanted(outcomes=(observed,)) if has_text else Wanted(numbers=(observed,))
     return Wanted(numbers=tuple(numbers), labels=tuple(labels)), outcome
+
+
+def with_outcomes_as_text(source: Source, forecasts: Sequence[Forecast], observed: str) -> Source:
+    """Among the categories "0", "1" and "2+", a column of outcomes may happen to hold only numbers."""
+    if not any(_has_text_categories(forecast, source) for forecast in forecasts):
+        return source
+    if not is_number(source.select([observed]).field(0).type):
+        return source
+    text = pa.schema([(observed, pa.string())])
+    return with_step(source, Amendment((observed,), text, partial(_as_text, text)))
+
+
+def _has_text_categories(forecast: Forecast, source: Source) -> bool:
+    categories = forecast.given.get("categories")
+    if (column := column_name(categories)) is None:
+        return categories is not None and all(isinstance(category, str) for category in categories)
+    kind = plain_type(source.select([column]).field(0).type)
+    return is_list(kind) and is_text(kind.value_type)
+
+
+def _as_text(schema: pa.Schema, batch: pa.RecordBatch) -> pa.RecordBatch:
+    outcomes = plain(batch[schema[0].name])
+    return pa.record_batch(
+        [pc.if_else(is_missing(outcomes), None, outcomes.cast(pa.string()))], schema=schema
+    )

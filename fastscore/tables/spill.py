@@ -7,12 +7,12 @@ from typing import Any
 import pyarrow as pa
 
 from fastscore.compilation import thread_count
+from fastscore.sources.batching import BATCH_ROWS
 
 # DuckDB needs working memory for each thread, whatever it can spill.
 _MAX_THREADS = 8
 _MEGABYTES_PER_THREAD = 128
-_LEAST_MEGABYTES = 512
-RESULT_ROWS = 1 << 17
+_LEAST_MEGABYTES = 768
 
 
 def query(
@@ -20,6 +20,7 @@ def query(
     tables: Mapping[str, tuple[pa.Schema, Iterable[pa.RecordBatch]]],
     result: pa.Schema,
     threads: int | None,
+    batch_rows: int = BATCH_ROWS,
 ) -> Iterator[pa.RecordBatch]:
     """The columns of each table are c0, c1 and so on, so that no name of the user's is ever in the SQL."""
     try:
@@ -44,8 +45,8 @@ def query(
             try:
                 for name, feed in feeds.items():
                     connection.register(name, feed)
-                for batch in connection.sql(sql).to_arrow_reader(RESULT_ROWS):
-                    columns = map(_restored, batch.columns, result.types)
+                for batch in connection.sql(sql).to_arrow_reader(batch_rows):
+                    columns = map(_as_type, batch.columns, result.types)
                     yield pa.RecordBatch.from_arrays(list(columns), schema=result)
             except (duckdb.Error, pa.ArrowException, OSError) as error:
                 for feed in feeds.values():
@@ -65,7 +66,7 @@ class _Feed:
     def _carried(self) -> Iterator[pa.RecordBatch]:
         try:
             for batch in self._batches:
-                columns = map(_restored, batch.columns, self._schema.types)
+                columns = map(_as_type, batch.columns, self._schema.types)
                 yield pa.RecordBatch.from_arrays(list(columns), schema=self._schema)
         except (Exception, KeyboardInterrupt) as error:
             self.failure = error
@@ -80,12 +81,16 @@ class _Feed:
 
 def _carrier(kind: pa.DataType) -> pa.DataType:
     """Times travel as integers, since DuckDB would round some units and drop some zones."""
+    if pa.types.is_list(kind):
+        return pa.list_(_carrier(kind.value_type))
     if pa.types.is_temporal(kind):
         return pa.int32() if kind.bit_width == 32 else pa.int64()
     return pa.int32() if kind == pa.null() else kind
 
 
-def _restored(column: pa.Array, kind: pa.DataType) -> pa.Array:
+def _as_type(column: pa.Array, kind: pa.DataType) -> pa.Array:
     if column.null_count == len(column):
         return pa.nulls(len(column), kind)
+    if pa.types.is_list(kind) and kind.value_type == pa.null():  # to which nothing can be cast
+        return pa.ListArray.from_arrays(column.offsets, pa.nulls(len(column.values)))
     return column if column.type == kind else column.cast(kind)

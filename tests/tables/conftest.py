@@ -1,6 +1,6 @@
 import pytest
 
-from fastscore.tables import regroup, spill, truth
+from fastscore.tables import regroup, truth
 
 
 @pytest.fixture(params=["in memory", "on disk"])
@@ -9,5 +9,5 @@ def place(request, monkeypatch):
     if request.param == "on disk":
         monkeypatch.setattr(regroup, "IN_MEMORY_ROWS", 0)
         monkeypatch.setattr(truth, "IN_MEMORY_ROWS", 0)
-        monkeypatch.setattr(spill, "RESULT_ROWS", 37)
+        monkeypatch.setattr(regroup, "BATCH_ROWS", 100)
     return request.param

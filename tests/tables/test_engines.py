@@ -1,0 +1,81 @@
+"""Gathering, joining and filtering on Dask's threads and on Spark."""
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import fastscore as fs
+from fastscore.tables import truth
+from tests.engines.clusters import collected, never_computing, on_spark, to_dask, to_spark
+from tests.tables import hub
+from tests.tables.hub import KEY, QUANTILES, SAMPLES, with_cell, with_column
+
+ON = ["site", "date"]
+
+
+@pytest.fixture(params=["dask", pytest.param("spark", marks=on_spark)])
+def spread(request):
+    if request.param == "dask":
+        return lambda table: to_dask(table, 8)
+    session = request.getfixturevalue("spark")
+    return lambda table: to_spark(session, table, 3)
+
+
+def in_order(frame):
+    return collected(frame).sort_by([(name, "ascending") for name in KEY])
+
+
+def test_a_large_truth_on_the_same_engine(spread, monkeypatch):
+    monkeypatch.setattr(truth, "IN_MEMORY_ROWS", 0)
+    outcomes = with_column(hub.truth(), "date", hub.truth()["date"].cast(pa.string()))
+    outcomes = pa.concat_tables([outcomes[1:], outcomes[5:]])
+    data = spread(hub.long().drop_columns("y"))
+    scored = in_order(fs.score(data, QUANTILES, "y", key=KEY, truth=spread(outcomes), on=ON))
+    lacking = np.isin(np.arange(48), [0, 1, 24, 25])
+    np.testing.assert_allclose(scored["wis"], np.where(lacking, np.nan, hub.expected("wis")), rtol=1e-13)
+
+
+def test_a_column_missing_from_the_key(spread):
+    with pytest.raises(ValueError, match=r"two rows with the key .*missing from key=.*'horizon'"):
+        fs.evaluate(spread(hub.long()), SAMPLES, "y", key=KEY[:-1])
+
+
+def test_score_is_lazy_and_draws_as_locally():
+    keywords = {"key": KEY, "seed": 3, "where": "horizon=2", "missing": -9999}
+    table = with_cell(hub.long(), "value", 0, -9999.0)
+    with never_computing():
+        frame = fs.score(to_dask(table, 8), SAMPLES, "y", **keywords)
+    assert in_order(frame).to_pylist() == fs.score(table, SAMPLES, "y", **keywords).to_pylist()
+
+
+@pytest.mark.parametrize("kind", [pa.table, to_dask])
+def test_a_small_truth_and_a_filter(kind):
+    keywords = {"on": ON, "where": "model=beta", "scores": "crps"}
+    forecast, data = fs.Ensemble(members="value"), to_dask(hub.wide().drop_columns("y"))
+    scored = in_order(fs.score(data, forecast, "y", truth=kind(hub.truth()), **keywords))
+    np.testing.assert_allclose(scored["crps"], hub.expected("crps")[24:], rtol=1e-13)
+    summary = fs.evaluate(data, forecast, "y", truth=kind(hub.truth()), **keywords)
+    assert summary.table["crps"].to_pylist() == pytest.approx([hub.expected("crps")[24:].mean()])
+
+
+def test_a_filter_on_a_wide_table():
+    scored = fs.score(to_dask(hub.wide()), fs.Normal(loc=0, scale=1), "y", where="site=01 and horizon<2")
+    assert collected(scored)["site"].to_pylist() == ["01"] * 6
+
+
+@pytest.mark.parametrize("most", [0, 100])
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [([1, 1], "conflicting values of 'y'"), ([7, 8], "no forecast has a match.*such as 7")],
+)
+def test_a_truth_that_does_not_fit(monkeypatch, most, keys, message):
+    monkeypatch.setattr(truth, "IN_MEMORY_ROWS", most)
+    data, outcomes = to_dask(pa.table({"k": [1, 2]}), 1), to_dask(pa.table({"k": keys, "y": [3, 4]}), 1)
+    with pytest.raises(ValueError, match=message):
+        fs.evaluate(data, fs.Normal(loc=0, scale=1), "y", truth=outcomes, on="k")
+
+
+def test_a_large_truth_on_another_engine(monkeypatch):
+    monkeypatch.setattr(truth, "IN_MEMORY_ROWS", 0)
+    with pytest.raises(ValueError, match="must be on the same engine"):
+        fs.evaluate(to_dask(hub.long().drop_columns("y")), SAMPLES, "y", key=KEY, truth=hub.truth(), on=ON)
