@@ -13,6 +13,7 @@ from fastscore.front.inputs import prepare
 from fastscore.scoring.arrow import to_float64
 from fastscore.scoring.events import PROBABILITY, thresholds
 from fastscore.scoring.plan import Origin, Plan
+from fastscore.scoring.program import Unavailable
 from fastscore.sources.source import Extension, empty_batch
 from fastscore.summaries.scorer import Names, as_names
 
@@ -41,7 +42,7 @@ def events(
     A threshold is a number or a column, and either may be left out. The two new columns are a forecast
     `Bernoulli(p="probability")` and its outcome. The rest is as in `score`.
     """
-    check_arguments(forecast, observed)
+    observed = check_arguments(forecast, observed)
     thresholds(above, below)
     if not all(isinstance(limit, Real | str | None) for limit in (above, below)):
         raise TypeError("with a table, above= and below= each take a number or a column name")
@@ -64,7 +65,12 @@ def events(
         raise ValueError(f"the data has a column {taken[0]!r} already: rename it")
     schema = source.select([*forecast.columns(), observed, *limits, *key])
     event = _Event(Plan(forecast, observed, None, on_invalid, key), above, below)
-    event(empty_batch(schema), Origin())  # checks the columns' types before any work
+    try:
+        event(empty_batch(schema), Origin())  # checks the columns' types before any work
+    except Unavailable:
+        raise ValueError(
+            f"{type(forecast).__name__} has no CDF to give the probability of an event"
+        ) from None
     return source.extend(Extension(tuple(schema.names), _ADDED, event), threads=threads)
 
 

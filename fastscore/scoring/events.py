@@ -9,8 +9,8 @@ from fastscore.families.domains import ANY_NUMBER
 from fastscore.families.forecast import Forecast
 from fastscore.families.formulas import term
 from fastscore.families.options import Options
-from fastscore.families.parameters import Values
-from fastscore.scoring.arrays import apply, point
+from fastscore.families.parameters import Values, point
+from fastscore.scoring.arrays import apply
 from fastscore.scoring.job import Arguments
 from fastscore.special.elementary import exp
 
@@ -22,13 +22,15 @@ def _between(up_to_start: Lanes, before_end: Lanes, log_after_start: Lanes, log_
     return maximum(where(up_to_start > 0.99, upper, before_end - up_to_start), 0.0)
 
 
-PROBABILITY = term(
+_PROBABILITY = term(
     _between,
     up_to_start=term("cdf", y="above"),
     before_end=term("cdf_left", y="below"),
     log_after_start=term("log_sf", y="above"),
     log_from_end=term("log_sf_left", y="below"),
 )
+# By name, for the error of a family that lacks it.
+PROBABILITY = term("event_probability", event_probability=_PROBABILITY)
 
 
 def thresholds(above: Values, below: Values) -> Arguments:

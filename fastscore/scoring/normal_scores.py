@@ -4,15 +4,15 @@ import math
 from typing import Any, Unpack
 
 from fastscore.compilation import inline, outline
-from fastscore.compilation.lanes import Bits, Lanes, any_lane, maximum, minimum, where
+from fastscore.compilation.lanes import Lanes, any_lane, maximum, minimum, where
 from fastscore.families import Normal
 from fastscore.families.domains import ANY_NUMBER
 from fastscore.families.forecast import Forecast
 from fastscore.families.formulas import term
 from fastscore.families.options import Options
-from fastscore.families.parameters import Values
-from fastscore.scoring.arrays import apply, apply_score, point
-from fastscore.scoring.draws import uniform
+from fastscore.families.parameters import Values, point
+from fastscore.scoring.arrays import apply, apply_score
+from fastscore.scoring.draws import Counter, uniform
 from fastscore.special.elementary import INF, exp, log
 from fastscore.special.normal import normal_log_cdf, normal_quantile, normal_tail_quantile
 
@@ -27,10 +27,10 @@ def _depth(log_tail: Lanes) -> Lanes:
 
 
 @inline
-def _score(probability: Lanes, own: Lanes, log_below: Lanes, log_above: Lanes) -> Lanes:
-    """Phi^-1(probability). The logs are those of the family's `own` CDF, which an ensemble's PIT is not."""
+def _score(probability: Lanes, log_below: Lanes, log_above: Lanes) -> Lanes:
+    """Phi^-1(probability), given also the logs of it and of its complement."""
     score = normal_quantile(probability)
-    far = (probability == own) & (minimum(probability, 1.0 - probability) < _TAIL)
+    far = minimum(probability, 1.0 - probability) < _TAIL
     if any_lane(far):
         depth = _depth(where(probability < 0.5, log_below, log_above))
         score = where(far, where(probability < 0.5, -depth, depth), score)
@@ -52,18 +52,16 @@ def _log_mix(log_larger: Lanes, log_smaller: Lanes, share: Lanes) -> Lanes:
 
 
 @inline
-def _between(z_lower: Lanes, z_upper: Lanes, counter: Bits, stream: int) -> Lanes:
+def _between(z_lower: Lanes, z_upper: Lanes, counter: Counter, stream: int) -> Lanes:
     if not any_lane(z_lower < z_upper):
         return z_upper
     return where(z_lower < z_upper, _drawn(z_lower, z_upper, uniform(counter, stream)), z_upper)
 
 
 # The ends of a row's PIT interval, as normal scores.
-Z_LOWER = term(
-    _score, probability="pit_lower", own="cdf_left", log_below="log_cdf_left", log_above="log_sf_left"
-)
-Z_UPPER = term(_score, probability="pit_upper", own="cdf", log_below="log_cdf", log_above="log_sf")
-_NORMAL_SCORE = term(_between, z_lower=Z_LOWER, z_upper=Z_UPPER)
+Z_LOWER = term(_score, probability="pit_lower", log_below="log_pit_lower", log_above="log_above_pit_lower")
+Z_UPPER = term(_score, probability="pit_upper", log_below="log_pit_upper", log_above="log_above_pit_upper")
+_NORMAL_SCORE = term("normal_score", normal_score=term(_between, z_lower=Z_LOWER, z_upper=Z_UPPER))
 
 
 def normal_score(

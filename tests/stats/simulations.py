@@ -104,12 +104,12 @@ def _print(rows, heads):
 
 
 if __name__ == "__main__":
-    RUNS = 2000
+    RUNS = 1000
     by_setting = {
         name: [
             (ideal := battery_rates(RUNS, **setting))["joint"],
             ideal["correlogram"],
-            *powers(setting, RUNS).values(),
+            *powers(setting, RUNS // 5).values(),
         ]
         for name, setting in SETTINGS.items()
     }

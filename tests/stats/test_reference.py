@@ -156,3 +156,9 @@ def test_marginal_calibration():
     y, mean = inputs("marginal").values()
     result = stats.marginal_calibration(y, fs.Poisson(mean=mean), thresholds=np.arange(21))
     check("marginal", thresholds=result.thresholds, difference=result.difference)
+
+
+def test_randomized_pit_lies_where_the_reference_draws_put_it():
+    y, mean, v = inputs("pit_randomized").values()
+    forecast = fs.NegativeBinomial(mean=mean, size=4.0)
+    check("pit_randomized", pit=(1 - v) * forecast.cdf(y - 1) + v * forecast.cdf(y))

@@ -1,19 +1,19 @@
 """`diagnose`: rows are reduced to sums for each group and time, and the tests run on those."""
 
 import operator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from fastscore.families import Forecast
+from fastscore.front.diagnosis.assembly import assemble
+from fastscore.front.diagnosis.reduction import Reducer
+from fastscore.front.diagnosis.result import OWN_COLUMNS, Diagnosis
 from fastscore.front.evaluation import check_arguments
 from fastscore.front.inputs import prepare
-from fastscore.scoring.plan import Plan
+from fastscore.front.timeline import group_columns
+from fastscore.scoring.plan import Plan, Scores
+from fastscore.stats.inputs import whole_number
 from fastscore.summaries.keys import check_keys
 from fastscore.summaries.scorer import Names, as_names
-
-if TYPE_CHECKING:
-    from fastscore.front.diagnosis.result import Diagnosis
-
-_SHARPNESS = ("width_50", "width_90", "coverage_50", "coverage_90")
 
 
 def diagnose(
@@ -27,7 +27,7 @@ def diagnose(
     repeats: int = 1,
     weights: str | None = None,
     bins: int = 10,
-    scores: Any = None,
+    scores: Scores = None,
     key: Names = None,
     seed: int | None = None,
     on_invalid: str = "raise",
@@ -36,7 +36,7 @@ def diagnose(
     where: Any = None,
     missing: Any = (),
     threads: int | None = None,
-) -> "Diagnosis":
+) -> Diagnosis:
     """Test each group's calibration, measure what is wrong with it, and show its sharpness, in one pass.
 
     Args:
@@ -48,17 +48,10 @@ def diagnose(
 
     The other arguments are those of `evaluate`.
     """
-    # These bring in scipy.stats, which `score` and `evaluate` should not wait for.
-    from fastscore.front.diagnosis.assembly import assemble
-    from fastscore.front.diagnosis.reduction import Reducer
-    from fastscore.front.diagnosis.result import OWN_COLUMNS
-    from fastscore.front.timeline import group_columns
-    from fastscore.stats.inputs import whole_number
-
     by = group_columns(as_names(by, "by"), time, horizon)
     key, on = as_names(key, "key"), as_names(on, "on")
     repeats, bins = whole_number("repeats", repeats), whole_number("bins", bins, at_least=2)
-    check_arguments(forecast, observed)
+    observed = check_arguments(forecast, observed)
     source, (forecast,) = prepare(
         data,
         [forecast],
@@ -73,7 +66,8 @@ def diagnose(
         missing=missing,
         threads=threads,
     )
-    plan = _plan(forecast, observed, scores, on_invalid, key, seed)
+    asked = Plan(forecast, observed, scores, on_invalid).definitions
+    plan = Plan(forecast, observed, {"pit": "pit", **asked}, on_invalid, key, seed)
     if taken := sorted(OWN_COLUMNS.intersection((*by, *plan.scores))):
         raise ValueError(f"the diagnosis would have two columns named {taken[0]!r}: rename one of them")
     reducer = Reducer(plan, by, time, weights, bins)
@@ -84,17 +78,3 @@ def diagnose(
         reducer.columns, reducer, operator.add, labels=reducer.summarizer.labels, threads=threads
     )
     return assemble(sums, time, horizon, bins, key, seed, repeats)
-
-
-def _plan(
-    forecast: Forecast, observed: str, scores: Any, on_invalid: str, key: tuple[str, ...], seed: int | None
-) -> Plan:
-    """The PIT, such measures of sharpness as the forecast has, and the scores asked for."""
-    offered: list[str] = []
-    for name in _SHARPNESS:
-        try:
-            offered += Plan(forecast, observed, name).scores
-        except ValueError:
-            continue
-    asked = Plan(forecast, observed, scores, on_invalid).definitions
-    return Plan(forecast, observed, {name: name for name in ("pit", *offered)} | asked, on_invalid, key, seed)

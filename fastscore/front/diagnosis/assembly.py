@@ -48,7 +48,7 @@ def assemble(
             {"time": keys.column(time), "rows": own["rows"].astype(np.int64), **found["series"]}
         )
         groups.append(GroupDiagnosis(key=label, horizon=series.horizon, gaps=series.gaps, corp=corp, **found))
-    return Diagnosis(summary, groups, seed, repeats)
+    return Diagnosis(summary, sums.sharpness, groups, seed, repeats)
 
 
 def _take(part: Part, rows: np.ndarray) -> Columns:

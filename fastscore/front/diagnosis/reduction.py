@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import operator
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -34,12 +37,14 @@ _PROBABILITY_CELLS = 100_000
 @dataclass(frozen=True)
 class Sums:
     by_group: Summary
+    sharpness: tuple[Summary, ...]
     by_time: KeyedSums
     by_probability: KeyedSums | None  # of event forecasts only
 
     def __add__(self, other: Sums) -> Sums:
         events = self.by_probability and other.by_probability and self.by_probability + other.by_probability
-        return Sums(self.by_group + other.by_group, self.by_time + other.by_time, events)
+        sharpness = tuple(map(operator.add, self.sharpness, other.sharpness))
+        return Sums(self.by_group + other.by_group, sharpness, self.by_time + other.by_time, events)
 
 
 class Reducer:
@@ -48,6 +53,7 @@ class Reducer:
     def __init__(self, plan: Plan, by: tuple[str, ...], time: str, weights: str | None, bins: int) -> None:
         self.summarizer = Summarizer(plan, by, weights, bins)
         self.columns = tuple(dict.fromkeys([*self.summarizer.columns, time]))
+        self._sharpness = [Summarizer(each, by, weights, bins) for each in _sharpness_plans(plan)]
         self._derive = partial(_crowd_sums, bins=bins)
         self._is_event = isinstance(plan.forecast, Bernoulli)
         self._plan, self._by, self._time, self._weights = plan, by, time, weights
@@ -62,7 +68,8 @@ class Reducer:
         if not used.all():
             rows = {name: np.where(used, values, 0.0) for name, values in rows.items()}
         by_probability = self._by_probability(batch, rows) if self._is_event else None
-        return Sums(summary, KeyedSums.of(batch, [*self._by, self._time], rows, self._derive), by_probability)
+        by_time = KeyedSums.of(batch, [*self._by, self._time], rows, self._derive)
+        return Sums(summary, tuple(each(batch, origin) for each in self._sharpness), by_time, by_probability)
 
     def _by_probability(self, batch: pa.RecordBatch, rows: dict[str, np.ndarray]) -> KeyedSums:
         weight, probability, events = rows["weight"], rows.pop("probability"), rows.pop("events")
@@ -77,6 +84,13 @@ class Reducer:
             "events": weight * events,
         }
         return KeyedSums.of(keys, keys.schema.names, sums)
+
+
+def _sharpness_plans(plan: Plan) -> Iterator[Plan]:
+    """Apart from the other scores: a row whose few quantiles lack an interval is still valid."""
+    for percent in (50, 90):
+        with suppress(ValueError):  # the family has no quantiles at all
+            yield Plan(plan.forecast, plan.observed, [f"width_{percent}", f"coverage_{percent}"], "null")
 
 
 def _crowd_sums(rows: Columns, codes: np.ndarray, count: int, *, bins: int) -> Columns:

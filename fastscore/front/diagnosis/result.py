@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fastscore.front.diagnosis.groups import GroupDiagnosis
 from fastscore.stats.results import Result
@@ -41,8 +42,21 @@ class Diagnosis:
     `summary` is what `evaluate` gives. A value that does not exist is null, and `hint` or `note` says why.
     """
 
-    def __init__(self, summary: Summary, groups: Sequence[GroupDiagnosis], seed: int, repeats: int) -> None:
+    def __init__(
+        self,
+        summary: Summary,
+        sharpness: Sequence[Summary],
+        groups: Sequence[GroupDiagnosis],
+        seed: int,
+        repeats: int,
+    ) -> None:
         self.summary, self.groups, self.seed, self.repeats = summary, tuple(groups), seed, repeats
+        # A mean over only some of the rows would not describe the group.
+        self._sharpness = {
+            name: pc.if_else(pc.less(part.table["n"], summary.table["n"]), None, part.table[name])
+            for part in sharpness
+            for name in part.scores
+        }
 
     @property
     def by(self) -> tuple[str, ...]:
@@ -61,6 +75,7 @@ class Diagnosis:
         if any(group.corp for group in self.groups):
             for name in _CORP_COLUMNS:
                 columns[name] = _column([getattr(group.corp, name, None) for group in self.groups], _FLOAT)
+        columns |= self._sharpness
         columns |= {name: summary[name] for name in self.summary.scores if name != "pit"}
         return pa.table(columns | {"hint": _column([group.hint for group in self.groups], pa.string())})
 
@@ -87,7 +102,13 @@ class Diagnosis:
     @property
     def notes(self) -> list[str]:
         """What a reader of the tables should also know."""
-        return [*self.summary.notes, *self._test_notes]
+        return [*self._score_notes, *self._test_notes]
+
+    @property
+    def _score_notes(self) -> list[str]:
+        empty = sum(not group.battery for group in self.groups)
+        lacking = any(column.null_count > empty for column in self._sharpness.values())
+        return self.summary.notes + lacking * ["An interval is left out where some forecast lacks its ends."]
 
     @property
     def _test_notes(self) -> list[str]:
@@ -101,7 +122,8 @@ class Diagnosis:
 
     def sections(self) -> list[tuple[pa.Table, list[str]]]:
         """The tables as shown, with their notes: calibration, sharpness and scores, tests, hints."""
-        scores = [name for name in self.table.column_names if name in (*_CORP_COLUMNS, *self.summary.scores)]
+        scored = (*_CORP_COLUMNS, *self._sharpness, *self.summary.scores)
+        scores = [name for name in self.table.column_names if name in scored]
         texts = self.tests["note"].to_pylist()
         marks = {text: f"[{number}]" for number, text in enumerate(dict.fromkeys(filter(None, texts)), 1)}
         tests = self.tests.drop_columns("note")
@@ -109,7 +131,7 @@ class Diagnosis:
             tests = tests.append_column("note", pa.array([marks.get(text, "") for text in texts]))
         return [
             (self.table.drop_columns([*scores, "hint"]), []),
-            *([(self.table.select([*self.by, *scores]), self.summary.notes)] if scores else []),
+            *([(self.table.select([*self.by, *scores]), self._score_notes)] if scores else []),
             (tests, [*(f"{mark} {text}" for text, mark in marks.items()), *self._test_notes]),
             (self.table.select([*self.by, "hint"]), []),
         ]

@@ -54,7 +54,7 @@ def hint(battery: Battery, histogram: PitHistogram, bias: float, spread: float) 
                 f"Looks nearly right outside the far tails: {histogram.misplaced:.1%} of rows are misplaced."
             )
         findings.append("wrong in shape (skew or tails)")
-    return f"Looks {' and '.join(findings)}." if findings else "No clear sign of miscalibration."
+    return f"Looks {', and '.join(findings)}." if findings else "No clear sign of miscalibration."
 
 
 def _faults(histogram: PitHistogram, bias: float, spread: float) -> list[str]:
