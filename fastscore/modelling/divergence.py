@@ -1,0 +1,65 @@
+"""How far one forecast is from another."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import rel_entr
+
+from fastscore.families import Categorical, Forecast, Histogram, Normal
+from fastscore.modelling.quadrature import landmarks, quadrature, rows_at_once
+from fastscore.modelling.rows import Rows, map_rows, padded, shares
+from fastscore.scoring.arrays import apply_method
+from fastscore.scoring.atoms import is_atom
+from fastscore.stats.inputs import Floats
+
+_SIMPLE_ROWS_AT_ONCE = 1 << 16
+_ENDS = np.array([[0.0], [1.0]])
+
+
+def kl_divergence(p: Forecast, q: Forecast) -> Any:
+    """For each row, the Kullback-Leibler divergence E_p[log p - log q], in nats.
+
+    It is how much higher q's expected log score is than p's when p is the truth: infinite where p gives
+    weight to outcomes, or mass to a point, that q does not.
+    """
+    with np.errstate(all="ignore"):
+        if isinstance(p, Normal) and isinstance(q, Normal):
+            return map_rows(_between_normals, [p, q], _SIMPLE_ROWS_AT_ONCE)
+        if isinstance(p, Categorical | Histogram) and type(q) is type(p) and _classes(p) == _classes(q):
+            return map_rows(_between_classes, [p, q], _SIMPLE_ROWS_AT_ONCE)
+        if isinstance(p, Histogram) or isinstance(q, Histogram):
+            raise ValueError("a Histogram has a divergence only from a Histogram with the same edges")
+        return map_rows(_by_quadrature, [p, q], rows_at_once(p))
+
+
+def _between_normals(rows: Rows, p: Normal, q: Normal) -> Floats:
+    p_loc, p_scale, q_loc, q_scale = (np.asarray(x, np.float64) for x in (p.loc, p.scale, q.loc, q.scale))
+    log_ratio = np.log(p_scale) - np.log(q_scale)
+    divergence = np.expm1(2 * log_ratio) / 2 - log_ratio + ((p_loc - q_loc) / q_scale) ** 2 / 2
+    same = (p_loc == q_loc) & (p_scale == q_scale)
+    return np.where(same, 0.0, np.where((p_scale == 0) | (q_scale == 0), np.inf, divergence))
+
+
+def _classes(forecast: Forecast) -> Any:
+    classes = forecast.given["edges" if isinstance(forecast, Histogram) else "categories"]
+    return classes.to_pylist() if hasattr(classes, "to_pylist") else np.asarray(classes, object).tolist()
+
+
+def _between_classes(rows: Rows, p: Forecast, q: Forecast) -> Floats:
+    return rel_entr(shares(padded(p.probs)), shares(padded(q.probs))).sum(axis=0)
+
+
+def _by_quadrature(rows: Rows, p: Forecast, q: Forecast) -> Floats:
+    p_ends, q_ends = landmarks(p, len(rows), _ENDS), landmarks(q, len(rows), _ENDS)
+    distribution = quadrature(p, len(rows), breaks=np.concatenate([q_ends, landmarks(q, len(rows))]))
+    log_p, log_q = p.logpdf(distribution.points), q.logpdf(distribution.points)
+    unmatched = (log_q == -np.inf) | (_atoms(p, distribution.points) & ~_atoms(q, distribution.points))
+    infinite = unmatched.any(axis=0) | (p_ends[0] < q_ends[0]) | (p_ends[1] > q_ends[1])
+    # A node that has rounded onto a pole of both densities adds nothing.
+    log_ratios = np.where(infinite | (log_p == np.inf), 0.0, log_p - log_q)
+    distribution.check_tails(lambda _: np.abs(log_ratios) + 1e-6, "the divergence")
+    return np.where(infinite, np.inf, np.maximum(distribution.expect(lambda _: log_ratios), 0.0))
+
+
+def _atoms(forecast: Forecast, points: Floats) -> Any:
+    return np.bool_(forecast.discrete) or apply_method(is_atom, points, forecast) == 1

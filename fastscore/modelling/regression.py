@@ -1,0 +1,42 @@
+"""The forecast of a linear regression with normal errors."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastscore.families import Normal
+from fastscore.stats.inputs import as_columns, as_floats, as_series, check_lengths, present_rows, refuse
+from fastscore.stats.results import Untestable
+
+
+def regression_forecast(y: ArrayLike, x: ArrayLike, x_new: ArrayLike, *, intercept: bool = True) -> Normal:
+    """Fit `y` on the columns of `x` by least squares, and forecast each row of `x_new`.
+
+    The forecast is N(x_new b, s^2), with s^2 the residual sum of squares over its degrees of freedom. It
+    plugs the estimates in as if they were known, so it is too narrow in small samples. Rows of `y` and `x`
+    with a missing value are left out of the fit.
+    """
+    response, regressors = as_series("y", y), as_columns("x", x)
+    check_lengths(y=response, x=regressors)
+    columns = regressors.shape[1]
+    new = as_floats("x_new", x_new)
+    new = as_columns("x_new", new.reshape(1, -1) if new.ndim == 0 or (new.ndim == 1 and columns > 1) else new)
+    if new.shape[1] != columns:
+        raise ValueError(f"x has {columns} columns, but x_new has {new.shape[1]}")
+    for name, values in (("y", response), ("x", regressors), ("x_new", new)):
+        refuse(name, values, np.isinf(values), "be finite")
+    present = present_rows(response, regressors, at_least=columns + intercept + 1)
+    response, regressors = response[present], regressors[present]
+
+    # Centred and scaled, a regressor such as a price level does not look like a second intercept.
+    level, centres = (response.mean(), regressors.mean(axis=0)) if intercept else (0.0, 0.0)
+    constant = intercept & (np.ptp(regressors, axis=0) == 0)
+    sizes = np.abs(regressors - centres).max(axis=0)
+    sizes = np.where(constant | (sizes == 0), np.inf, sizes)
+    design = (regressors - centres) / sizes
+    slopes, _, rank, _ = np.linalg.lstsq(design, response - level, rcond=1e-12)
+    if rank < columns:
+        hint = "; the intercept is already included" if constant.any() else ""
+        raise Untestable(f"the columns of x are collinear{hint}")
+    residual_norm = np.hypot.reduce(response - level - design @ slopes)
+    scale = residual_norm / np.sqrt(len(response) - columns - intercept)
+    return Normal(loc=level + (new - centres) / sizes @ slopes, scale=float(scale))

@@ -1,0 +1,122 @@
+"""Forecasts loc + scale e from a model of the mean and volatility, with e like its past residuals."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastscore.families import KDE, Ensemble, Forecast, Normal, StudentT
+from fastscore.families.parameters import Values, column_name
+from fastscore.modelling.standardized_t import fitted_df
+from fastscore.modelling.windows import Windows, known_residuals, whole_sample
+from fastscore.stats.inputs import Floats, as_floats, as_series, check_choice, lagged, refuse, whole_number
+
+_KINDS = ("normal", "t", "kde", "empirical")
+_LEAST_EXPANDING = 30
+
+
+def standardize(y: ArrayLike, *, loc: ArrayLike, scale: ArrayLike) -> Any:
+    """The standardized residuals (y - loc)/scale; NaN where one of the three is missing."""
+    given = {"y": y, "loc": loc, "scale": scale}
+    arrays = {name: as_floats(name, values) for name, values in given.items()}
+    for name, values in arrays.items():
+        refuse(name, np.atleast_1d(values), np.atleast_1d(np.isinf(values)), "be finite")
+    scales = np.atleast_1d(arrays["scale"])
+    refuse("scale", scales, scales <= 0, "be positive")
+    try:
+        return (arrays["y"] - arrays["loc"]) / arrays["scale"]
+    except ValueError:
+        shapes = ", ".join(f"{name} {values.shape}" for name, values in arrays.items())
+        raise ValueError(f"the rows do not broadcast together: {shapes}") from None
+
+
+def residual_forecast(
+    residuals: ArrayLike, kind: str, *, loc: Values = 0.0, scale: Values = 1.0, **kde_options: Any
+) -> Forecast:
+    """The forecast loc + scale e, where `kind` says how e follows the standardized `residuals`:
+
+    - "normal": with their mean and standard deviation;
+    - "t": with mean 0, variance 1 and the df of `fit_standardized_t`;
+    - "kde": their kernel density, with the `bandwidth` and `kernel` of `KDE`;
+    - "empirical": their own distribution, which is the residual bootstrap without its draws.
+
+    All rows share the residuals, so those must be older than the first forecast.
+    """
+    _check_kind(kind, kde_options)
+    known = known_residuals(residuals)
+    if kind == "normal":
+        return _normal(known.mean(), known.std(ddof=1), loc, scale)
+    if kind == "t":
+        return StudentT(df=fitted_df(whole_sample(known)).item(), loc=loc, std=scale)
+    return _of_sample(known, kind, loc, scale, kde_options)
+
+
+def rolling_forecast(
+    y: ArrayLike,
+    kind: str,
+    *,
+    loc: ArrayLike,
+    scale: ArrayLike,
+    horizon: int,
+    window: int | None = None,
+    min_residuals: int | None = None,
+    **kde_options: Any,
+) -> Forecast:
+    """For each row of a series in time order, the `residual_forecast` of the residuals known at its origin.
+
+    Those are the residuals of the rows `horizon` or more steps earlier: the last `window` of them, or all.
+    A row with fewer than `min_residuals` (by default the `window`, or else 30) has a missing forecast.
+    `loc` and `scale` must themselves have been made at each row's origin.
+    """
+    _check_kind(kind, kde_options)
+    horizon = whole_number("horizon", horizon)
+    size = None if window is None else whole_number("window", window, at_least=2)
+    least = (
+        (size or _LEAST_EXPANDING)
+        if min_residuals is None
+        else whole_number("min_residuals", min_residuals, 2)
+    )
+    if size is not None and least > size:
+        raise ValueError(f"a window of {size} can never hold min_residuals={least}")
+    residuals = as_series("loc and scale", standardize(as_series("y", y), loc=loc, scale=scale))
+    present = ~np.isnan(residuals)
+    known = np.nan_to_num(lagged(np.cumsum(present, dtype=np.float64), horizon)).astype(np.int64)
+    if not (known >= least).any():
+        raise ValueError(f"no row has {least} residuals at its origin: the last has {known.max(initial=0)}")
+    windows = Windows(residuals[present], known, min(size or len(known), len(known)), least)
+
+    loc, scale = as_floats("loc", loc), as_floats("scale", scale)
+    if kind == "normal":
+        return _normal(*_moments(windows), loc, scale)
+    if kind == "t":
+        return StudentT(df=fitted_df(windows), loc=loc, std=scale)
+    return _of_sample(windows.lists(), kind, loc, scale, kde_options)
+
+
+def _check_kind(kind: str, kde_options: dict[str, Any]) -> None:
+    check_choice("kind", kind, _KINDS)
+    if kde_options and kind != "kde":
+        raise TypeError(f"kind {kind!r} takes no {next(iter(kde_options))}=")
+
+
+def _normal(mean: Any, std: Any, loc: Values, scale: Values) -> Normal:
+    if column_name(loc) is not None or column_name(scale) is not None:
+        raise ValueError(
+            'kind "normal" shifts and stretches loc and scale, so they must be arrays, not columns'
+        )
+    scales = as_floats("scale", scale)
+    return Normal(loc=as_floats("loc", loc) + scales * mean, scale=scales * std)
+
+
+def _moments(windows: Windows) -> tuple[Floats, Floats]:
+    # Squares are taken about a centre that every forecast knows, lest they cancel against the mean's.
+    centre = np.median(windows.residuals[: windows.least])
+    mean, square = (windows.means((windows.residuals - centre) ** power) for power in (1, 2))
+    counts = windows.counts
+    return centre + mean, np.sqrt(np.maximum(square - mean**2, 0.0) * counts / (counts - 1))
+
+
+def _of_sample(sample: Any, kind: str, loc: Values, scale: Values, kde_options: dict[str, Any]) -> Forecast:
+    if kind == "kde":
+        return KDE(sample=sample, loc=loc, scale=scale, **kde_options)
+    return Ensemble(members=sample, loc=loc, scale=scale)

@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+from scipy import stats as scipy_stats
+from scipy.integrate import quad
+
+import fastscore as fs
+from tests.stats import reference
+
+
+def test_reference_in_closed_form_and_by_quadrature():
+    p, q = ({"loc": v["mean"], "scale": v["sd"]} for v in reference.options("kl/normal").values())
+    reference.check("kl/normal", kl=fs.kl_divergence(fs.Normal(**p), fs.Normal(**q)))
+    reference.check("kl/normal", kl=fs.kl_divergence(fs.Normal(**p), fs.StudentT(df=[np.inf], **q)))
+
+
+def test_heavy_tails_against_the_integral():
+    p, q = scipy_stats.t(5, 1, 2), scipy_stats.norm(0, 3)
+    expected = quad(lambda x: p.pdf(x) * (p.logpdf(x) - q.logpdf(x)), -np.inf, np.inf)[0]
+    found = fs.kl_divergence(fs.StudentT(df=[5.0, np.nan], loc=1, scale=2), fs.Normal(loc=0, scale=3))
+    np.testing.assert_allclose(found, [expected, np.nan], rtol=1e-7)
+
+
+def test_counts():
+    p = np.array([0.01, 4.0, 900.0, 1e7])
+    q = p + np.sqrt(p)
+    found = fs.kl_divergence(fs.Poisson(mean=p), fs.Poisson(mean=q))
+    np.testing.assert_allclose(found[:3], (q - p - p * np.log(q / p))[:3], rtol=1e-10)
+    assert found[3] == pytest.approx(0.5, rel=1e-3)
+
+
+def test_classes():
+    expected = 0.5 * np.log(0.5 / 0.2) + 0.5 * np.log(0.5 / 0.3)
+    for family, classes in [
+        (fs.Categorical, {"categories": list("abc")}),
+        (fs.Histogram, {"edges": [0, 1, 2, np.inf]}),
+    ]:
+        p, q = family(probs=[50, 50, 0], **classes), family(probs=[0.2, 0.3, 0.5], **classes)
+        assert (fs.kl_divergence(p, q), fs.kl_divergence(q, p)) == (pytest.approx(expected), np.inf)
+    with pytest.raises(ValueError, match="same edges"):
+        fs.kl_divergence(p, fs.Normal(loc=0, scale=1))
+
+
+@pytest.mark.parametrize(
+    ("p", "q"),
+    [
+        (fs.Normal(loc=100, scale=1), fs.Weibull(shape=1.0, scale=100.0)),
+        (fs.Normal(loc=0, scale=0), fs.Normal(loc=0, scale=1)),
+        (fs.Bernoulli(p=0.5), fs.Normal(loc=0, scale=1)),
+        (fs.Bernoulli(p=0.5), fs.Bernoulli(p=0.0)),
+        (fs.Weibull(shape=1.0, scale=1.0), fs.Poisson(mean=1)),
+    ],
+)
+def test_infinite_where_q_rules_out_what_p_allows(p, q):
+    assert fs.kl_divergence(p, q) == np.inf
+
+
+def test_zero_between_equals():
+    for forecast in (fs.Normal(loc=1, scale=0), fs.Weibull(shape=0.5, scale=1.0), fs.Bernoulli(p=0.3)):
+        assert fs.kl_divergence(forecast, forecast) == 0
+
+
+def test_no_number_where_there_is_none():
+    with pytest.raises(ValueError, match="not finite"):
+        fs.kl_divergence(fs.StudentT(df=[1.5], loc=0, scale=1), fs.Normal(loc=0, scale=1))
+    with pytest.raises(ValueError, match="no density"):
+        fs.kl_divergence(fs.Ensemble(members=[1, 2]), fs.Normal(loc=0, scale=1))
