@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import click
 
 from fastscore import __version__
+from fastscore.cli.compare import compare
 from fastscore.cli.demo import demo
 from fastscore.cli.diagnose import diagnose
 from fastscore.cli.evaluate import evaluate
@@ -20,6 +21,7 @@ def commands() -> None:
     """Score probabilistic forecasts. To see it work, run: fastscore demo"""
 
 
+commands.add_command(compare)
 commands.add_command(demo)
 commands.add_command(diagnose)
 commands.add_command(evaluate)

@@ -6,9 +6,11 @@ import numpy as np
 from scipy.special import rel_entr
 
 from fastscore.families import Categorical, Forecast, Histogram, Normal
+from fastscore.families.domains import ANY_NUMBER
+from fastscore.families.parameters import point
 from fastscore.modelling.quadrature import landmarks, quadrature, rows_at_once
 from fastscore.modelling.rows import Rows, map_rows, padded, shares
-from fastscore.scoring.arrays import apply_method
+from fastscore.scoring.arrays import apply
 from fastscore.scoring.atoms import is_atom
 from fastscore.stats.inputs import Floats
 
@@ -62,4 +64,4 @@ def _by_quadrature(rows: Rows, p: Forecast, q: Forecast) -> Floats:
 
 
 def _atoms(forecast: Forecast, points: Floats) -> Any:
-    return np.bool_(forecast.discrete) or apply_method(is_atom, points, forecast) == 1
+    return np.bool_(forecast.discrete) or apply(is_atom, {"y": (point(ANY_NUMBER), points)}, forecast) == 1

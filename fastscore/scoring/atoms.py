@@ -1,10 +1,12 @@
-"""Whether a forecast has an atom at a point, so that its log score there is of a mass."""
+"""Whether a forecast has an atom or a bin at a point, so that its log score there is of a mass."""
 
 from fastscore.compilation import inline
 from fastscore.compilation.lanes import Lanes, where
 
 
 @inline
-def is_atom(log_cdf: Lanes, log_cdf_left: Lanes, log_sf: Lanes, log_sf_left: Lanes) -> Lanes:
+def is_atom(
+    log_pit_lower: Lanes, log_pit_upper: Lanes, log_above_pit_lower: Lanes, log_above_pit_upper: Lanes
+) -> Lanes:
     """1 or 0. It is told in logs, so that an atom far out in either tail does not round away."""
-    return where((log_cdf_left < log_cdf) | (log_sf < log_sf_left), 1.0, 0.0)
+    return where((log_pit_lower < log_pit_upper) | (log_above_pit_upper < log_above_pit_lower), 1.0, 0.0)

@@ -22,6 +22,7 @@ from fastscore.front.comparison.contest import Settings
 from fastscore.front.comparison.result import Comparison, check_columns
 from fastscore.front.comparison.side_by_side import side_by_side_cells
 from fastscore.front.comparison.stacked import stacked_cells
+from fastscore.front.evaluation import check_arguments
 from fastscore.front.inputs import prepare
 from fastscore.front.timeline import group_columns
 from fastscore.scoring.plan import Plan, Scores
@@ -88,7 +89,8 @@ def compare(
         seed=whole_number("seed", seed or 0, at_least=0),
     )
     by = group_columns(as_names(by, "by"), time, horizon)
-    named = _named_forecasts(forecast, observed, model, [*by, time])
+    named = _named_forecasts(forecast, model, [*by, time])
+    observed = check_arguments(next(iter(named.values())), observed)
     if model is None:
         _find_baseline(baseline, list(named))
     key = tuple(dict.fromkeys([*as_names(key, "key"), time]))
@@ -131,20 +133,16 @@ def compare(
         cells = replace(cells, means={name: means for name, means in cells.means.items() if name not in logs})
         logs, notes = [], [f"{logs[0]} is left out: {clash}."]
     densities = logs if (cells.states == SCORED).any() else []
-    unfit = [name for name, means in cells.means.items() if name in densities or (means < 0).any()]
-    if unfit and baseline is not None:
-        notes.append(
-            f"{', '.join(unfit)}: no skill, as ratios mean nothing for a score that can be negative."
-        )
+    signed = [name for name, means in cells.means.items() if name in densities or (means < 0).any()]
+    if signed and baseline is not None:
+        notes.append(f"Skill, a ratio, is left out for what can be negative: {', '.join(signed)}.")
     return Comparison(
-        cells, horizon, _find_baseline(baseline, models), settings, without_ratios=unfit, notes=notes
+        cells, horizon, _find_baseline(baseline, models), settings, signed_scores=signed, notes=notes
     )
 
 
-def _named_forecasts(forecast: Any, observed: Any, model: Any, keys: Sequence[str]) -> dict[str, Forecast]:
+def _named_forecasts(forecast: Any, model: Any, keys: Sequence[str]) -> dict[str, Forecast]:
     """The forecasts by their models' names; a stacked one goes by that of its column."""
-    if not isinstance(observed, str):
-        raise TypeError(f"observed= takes a column name, not a {type(observed).__name__}")
     if not isinstance(model, str | None):
         raise TypeError(f"model= takes a column name, not a {type(model).__name__}")
     if model in keys:

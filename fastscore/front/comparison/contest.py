@@ -80,7 +80,7 @@ class Contest:
     def _losses(self, model: int, shared: Shared) -> Floats:
         return self._series.spaced(self.per_time(model, shared, self._settings.weighting))
 
-    def model_rows(self, baseline: int | None, has_ratios: bool) -> list[Row]:
+    def model_rows(self, baseline: int | None, non_negative: bool) -> list[Row]:
         """A row for each model, the best first."""
         rows = {model: self._own_figures(model) for model in self._listed}
         shared = self.shared(self.entrants)
@@ -89,13 +89,13 @@ class Contest:
         if len(shared.cells):
             losses = {model: self._losses(model, shared) for model in self.entrants}
             for model, figures in self._confidence_set(losses).items():
-                mean = self._mean(losses[model])
+                mean = self._mean(losses[model], 0.0 if non_negative else -math.inf)
                 notes = dict.fromkeys(filter(None, [mean.get("note"), figures.get("note")]))
                 rows[model] |= mean | figures | {"note": "; ".join(notes)}
         else:
             for model in self.entrants:
                 rows[model]["note"] = "no case is shared by all models"
-        if has_ratios and not (self._means < 0).any():
+        if non_negative:
             for model, figures in self._skills(baseline).items():
                 rows[model] |= figures
         return sorted(
@@ -114,7 +114,7 @@ class Contest:
             return row | {"cases": 0, "times": 0, "note": "no scored case"}
         return row | {"own_mean": _mean(self._means[scored, model], self._cases[scored])}
 
-    def _mean(self, losses: Floats) -> Row:
+    def _mean(self, losses: Floats, floor: float) -> Row:
         row = {"mean": _mean(losses[~np.isnan(losses)])}
         if not math.isfinite(row["mean"]):
             return {**row, "note": INFINITE}
@@ -123,7 +123,8 @@ class Contest:
             estimate = estimate_mean(losses, horizon=self._horizon, kernel="quadratic_spectral")
         except Untestable as reason:
             return {**row, "note": str(reason)}
-        return row | dict(zip(("lower", "upper"), estimate.interval(self._settings.level), strict=True))
+        lower, upper = estimate.interval(self._settings.level)
+        return row | {"lower": max(lower, floor), "upper": upper}
 
     def _confidence_set(self, losses: dict[int, Floats]) -> dict[int, Row]:
         if len(losses) < 2:

@@ -68,7 +68,7 @@ class Comparison:
         baseline: int | None,
         settings: Settings,
         *,
-        without_ratios: Collection[str],
+        signed_scores: Collection[str],
         notes: Sequence[str],
     ) -> None:
         *by, self.time = cells.keys.schema.names
@@ -84,7 +84,7 @@ class Comparison:
         for number, (_, contests) in enumerate(self._groups):
             for score, contest in contests.items():
                 labels = {"group": number, "score": score}
-                ranked = contest.model_rows(baseline, score not in without_ratios)
+                ranked = contest.model_rows(baseline, score not in signed_scores)
                 model_rows += [labels | row for row in ranked]
                 pair_rows += [labels | row for row in contest.pair_rows([row["model"] for row in ranked])]
         self.table = self._table(model_rows, ["model"], _MODEL_COLUMNS)

@@ -1,0 +1,80 @@
+"""`fastscore compare`."""
+
+import re
+from typing import Any
+
+import click
+
+from fastscore.cli import options
+from fastscore.cli.diagnose import horizon_option, time_option
+from fastscore.cli.progress import progress_bar
+
+_NAMED = re.compile(r"([^=(]+)=(.*)", re.DOTALL)
+_TABLES = {"models": "table", "pairs": "pairs", "times": "by_time"}
+
+
+@click.command()
+@options.data_argument
+@click.option(
+    "--forecast",
+    multiple=True,
+    required=True,
+    metavar="[NAME=]FORECAST",
+    help="Once for each model, such as 'garch=Normal(loc=mu, scale=sd)'; or once, unnamed, with --model.",
+)
+@click.option("--model", metavar="COLUMN", help="The column that names each row's model.")
+@time_option
+@horizon_option
+@click.option("--baseline", metavar="MODEL", help="The model against which skill is measured.")
+@options.input_options
+@options.scores_option
+@options.by_option
+@click.option(
+    "--weighting", type=click.Choice(["time", "case"]), help="What counts equally; by default times."
+)
+@click.option(
+    "--kernel",
+    type=click.Choice(["rectangular", "bartlett", "quadratic_spectral"]),
+    help="Weights of the pairwise tests' long-run variance.",
+)
+@click.option("--lags", type=int, help="Its lags; by default the horizon less 1.")
+@click.option("--level", type=float, help="Of the intervals; by default 0.95.")
+@click.option("--alpha", type=float, help="Of the confidence set; by default 0.10.")
+@click.option("--block", type=int, help="Its bootstrap's mean block length.")
+@click.option("--reps", type=int, help="Its resamples; by default 5000.")
+@click.option("--show", type=click.Choice(list(_TABLES)), help="Print one whole table. CSV and JSON: models.")
+@options.format_option
+def compare(forecast: tuple[str, ...], show: str | None, format: str, **keywords: Any) -> None:
+    """Rank models, and test whether their differences are real.
+
+    DATA is one or more files, folders or globs of Parquet, Arrow IPC or CSV.
+    """
+    from fastscore import front
+    from fastscore.cli.output import print_table
+
+    given = {name: value for name, value in keywords.items() if value is not None}
+    with progress_bar():
+        result = front.compare(forecast=_parse(forecast, "model" in given), **given)
+    if show or format != "table":
+        labels = (*result.sections[0].labels, result.time)
+        print_table(getattr(result, _TABLES[show or "models"]), format, labels, result.notes)
+        return
+    models, pairs = result.sections
+    click.echo(models.title)
+    print_table(models.table, format, models.labels)
+    click.echo(f"\n{pairs.title}")
+    print_table(pairs.table, format, pairs.labels, ["", *result.notes])
+
+
+def _parse(texts: tuple[str, ...], stacked: bool) -> Any:
+    from fastscore.cli.notation import parse_forecast
+
+    named = {match[1].strip(): match[2] for text in texts if (match := _NAMED.fullmatch(text))}
+    if stacked and len(texts) == 1 and not named:
+        return parse_forecast(texts[0])
+    if stacked or len(named) < max(len(texts), 2):
+        raise click.UsageError(
+            "give --forecast NAME=FORECAST for each of two or more models, with different names, "
+            "or one --forecast without a name and --model COLUMN"
+        )
+    return {name: parse_forecast(text) for name, text in named.items()}
