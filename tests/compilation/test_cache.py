@@ -1,0 +1,55 @@
+"""The disk cache, seen from fresh processes on a copy of the package."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import fastscore
+
+SCRIPT = """
+import fastscore as fs
+from numba.core import event
+with event.install_recorder("numba:compile") as recorder:
+    print(fs.Normal(loc=0, scale=1).logpdf(0.0), bool(recorder.buffer))
+"""
+PEAK = -0.9189385332046727
+
+
+@pytest.fixture
+def package(tmp_path):
+    ignored = shutil.ignore_patterns("__pycache__")
+    return shutil.copytree(Path(fastscore.__file__).parent, tmp_path / "site" / "fastscore", ignore=ignored)
+
+
+def run(path, cache):
+    """The answer, and whether anything had to be compiled."""
+    environment = os.environ | {"PYTHONPATH": str(path), "NUMBA_CACHE_DIR": str(cache)}
+    value, compiled = subprocess.check_output([sys.executable, "-P", "-c", SCRIPT], env=environment).split()
+    return pytest.approx(float(value)), compiled == b"True"
+
+
+def test_the_cache_is_used_heals_itself_and_is_never_stale(package, tmp_path):
+    site, cache = package.parent, tmp_path / "cache"
+    assert run(site, cache) == (PEAK, True)
+    (entry,) = cache.rglob("*.kernel")
+    intact = entry.read_bytes()
+    middle = len(intact) // 2
+    for damaged in (b"", intact[:middle] + bytes([intact[middle] ^ 1]) + intact[middle + 1 :]):
+        entry.write_bytes(damaged)
+        assert run(site, cache) == (PEAK, True)
+    assert run(site, cache) == (PEAK, False)
+
+    # A constant in another file than the kernel's.
+    source = package / "special" / "normal.py"
+    source.write_text(source.read_text().replace("LOG_SQRT_2PI = math.log(SQRT_2PI)", "LOG_SQRT_2PI = 7.0"))
+    assert run(site, cache) == (-7, True)
+
+
+def test_a_zipped_install_with_nowhere_to_write(package, tmp_path):
+    archive = shutil.make_archive(tmp_path / "zipped", "zip", package.parent)
+    (tmp_path / "file").touch()  # not even root can make a folder inside a file
+    assert run(archive, tmp_path / "file" / "cache") == (PEAK, True)

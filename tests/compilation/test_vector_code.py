@@ -1,0 +1,81 @@
+"""Guards of speed that need no clock, and the same answers from other machine code."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import fastscore as fs
+from fastscore.compilation.lanes import WIDTH
+from fastscore.families.parameters import point
+from fastscore.scoring.binding import bind_array
+from fastscore.scoring.job import Job
+
+ONES = np.ones(3)
+
+
+@pytest.mark.parametrize(
+    "forecast", [fs.Normal(loc=ONES, scale=ONES), fs.StudentT(df=ONES, loc=0, scale=1)], ids=repr
+)
+def test_the_hot_loop_is_vector_arithmetic_without_library_calls(forecast):
+    job = Job(
+        forecast, ("crps", "log_score", "pit"), {"y": (point(forecast.outcomes), ONES)}, bind_array, True
+    )
+    ir = job.program.kernel.llvm_ir()
+    assert ir.count(f"@llvm.fmuladd.v{WIDTH}f64(") > 30
+    assert not re.findall(r"= f(?:add|sub|mul|div) (?:\w+ )*double ", ir)
+    declared = set(re.findall(r"^declare .*?@([\w.]+)\(", ir, re.MULTILINE))
+    assert not [
+        name
+        for name in declared
+        if re.match(r"(llvm\.|npy_|numba_)?(exp|log|pow|erf|[lt]?gamma)(?!ect)", name)
+    ]
+    assert not [name for name in declared if not re.match(r"llvm\.|_?Py|NRT_|numba_", name)]
+
+
+SAMPLE = """
+import numpy as np, fastscore as fs
+rng = np.random.default_rng(0)
+y, df, members = rng.standard_cauchy(1003), rng.uniform(0.6, 30, 1003), rng.normal(size=(1003, 23))
+y[5] = np.nan
+ragged = [list(row[: 1 + number % 7]) for number, row in enumerate(members)]
+answers = [
+    fs.pit(y, fs.Normal(loc=0, scale=np.where(df < 2, 0, df)), seed=1),
+    fs.crps(y, fs.StudentT(df=df, loc=0, scale=1)),
+    fs.crps(y, fs.Ensemble(members=members)),
+    fs.crps(y, fs.Ensemble(members=np.asfortranarray(members))),
+    fs.crps(y, fs.Ensemble(members=ragged)),
+]
+"""
+# The width of the lanes follows the CPU, so a test machine would otherwise see only one of the two.
+OTHER_WIDTH = """
+import importlib.machinery as machinery
+def compile_source(self, data, path, **options):
+    other = data.replace(b"WIDTH = 16 if ", b"WIDTH = 16 if not ")
+    return compile(other, path, "exec", dont_inherit=True)
+original = machinery.SourceFileLoader.get_code
+machinery.SourceFileLoader.get_code = lambda self, name: (
+    compile_source(self, self.get_data(self.path), self.path) if name.endswith(".lanes") else original(self, name)
+)
+"""
+
+
+@pytest.mark.parametrize(
+    ("settings", "preamble"),
+    [({"NUMBA_CPU_NAME": "generic"}, ""), ({"NUMBA_BOUNDSCHECK": "1"}, OTHER_WIDTH)],
+    ids=["generic CPU", "bounds checked, other width"],
+)
+def test_other_machine_code_gives_the_same_answers(settings, preamble, tmp_path):
+    report = "import json; print(json.dumps([fs.compilation.lanes.WIDTH, np.array(answers).tolist()]))"
+    environment = os.environ | settings | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    command = [sys.executable, "-c", preamble + SAMPLE + report]
+    printed = subprocess.check_output(command, env=environment, cwd=Path(fs.__file__).parents[1])
+    width, answers = json.loads(printed)
+    exec(SAMPLE, here := {})
+    assert width != WIDTH or not preamble
+    np.testing.assert_allclose(answers, here["answers"], rtol=1e-12)
