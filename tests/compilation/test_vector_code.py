@@ -54,14 +54,14 @@ answers = [
 """
 # The width of the lanes follows the CPU, so a test machine would otherwise see only one of the two.
 OTHER_WIDTH = """
-import importlib.machinery as machinery
-def compile_source(self, data, path, **options):
-    other = data.replace(b"WIDTH = 16 if ", b"WIDTH = 16 if not ")
-    return compile(other, path, "exec", dont_inherit=True)
-original = machinery.SourceFileLoader.get_code
-machinery.SourceFileLoader.get_code = lambda self, name: (
-    compile_source(self, self.get_data(self.path), self.path) if name.endswith(".lanes") else original(self, name)
-)
+from importlib.machinery import SourceFileLoader
+usual = SourceFileLoader.get_code
+def get_code(loader, name):
+    if name != "fastscore.compilation.lanes":
+        return usual(loader, name)
+    other = loader.get_source(name).replace("WIDTH = 16 if ", "WIDTH = 16 if not ")
+    return compile(other, loader.path, "exec")
+SourceFileLoader.get_code = get_code
 """
 
 

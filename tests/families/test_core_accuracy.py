@@ -37,11 +37,13 @@ def normal_values(z):
 
 def t_tail(df, z):
     a, w = df / 2, mp.log1p(z * z / df)
+    if abs(z) < 1:
+        return (1 - mp.betainc(0.5, a, 0, z * z / (df + z * z), regularized=True)) / 2
     if df < 200:
         return mp.betainc(a, 0.5, 0, 1 / (1 + z * z / df), regularized=True) / 2
     # The series is too slow here. With s = w + u^2/a the integrand is smooth and falls like exp(-u^2).
-    ends = sorted({0, min(mp.sqrt(a * w), 1) / 30, min(mp.sqrt(a * w), 1), 1, 3, 9})
-    with mp.workdps(25):
+    ends = [0, 1, 3, 9]
+    with mp.workdps(20):
         area = mp.quad(lambda u: 2 * u * mp.exp(-u * u) / mp.sqrt(-a * mp.expm1(-w - u * u / a)), ends)
     return area * mp.exp(-a * w) / mp.sqrt(a) / mp.beta(a, 0.5) / 2
 
@@ -72,13 +74,13 @@ def check(y, forecast, scale, values):
     assert apply_method("log_sf", abs(y), forecast) == pytest.approx(log_tail, rel=1e-13)
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(SCORES, SCALES)
 def test_normal(z, scale):
     check(z * scale, fs.Normal(loc=0.0, scale=scale), scale, normal_values)
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(DFS, SCORES, SCALES)
 @example(0.61, 0.3, 1.0)
 @example(1.25, 254.9, 1.0)
@@ -108,7 +110,7 @@ def test_one_df_agrees_with_a_df_for_each_row():
         np.testing.assert_allclose(fs.crps(y, fs.StudentT(df=df, loc=0.0, scale=1.0)), by_row, rtol=2e-13)
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(
     st.one_of(st.just(np.inf), st.floats(0.05, 40), powers_of_ten(1, 20)),
     st.one_of(

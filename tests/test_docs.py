@@ -1,0 +1,33 @@
+"""Every example in the README and the docs runs: a page's blocks in order, in one empty folder."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+import fastscore as fs
+from fastscore.cli import main
+
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text, namespace = page.read_text(), {"__name__": "example"}
+    for language, block in re.findall(r"^```(python|console)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
+        if language == "python":
+            exec(compile(block, page.name, "exec"), namespace)
+        for command in re.findall(r"^\$ fastscore (.*)", block.replace("\\\n", ""), re.MULTILINE):
+            result = CliRunner().invoke(main, shlex.split(command))
+            assert result.exit_code == 0, result.output
+    for target in re.findall(r"\]\((?!http|#)([^)#]+)", text):
+        assert (page.parent / target).exists(), target
+
+
+def test_the_table_of_families_is_complete():
+    listed = re.findall(r"^\| `(\w+)\(", (ROOT / "docs" / "families.md").read_text(), re.MULTILINE)
+    assert sorted(listed) == sorted(fs.FAMILIES)
