@@ -9,20 +9,23 @@ __version__ = "0.1.0"
 
 # Public names load on first use, so that `fastscore --help` never waits for numba. A name comes from
 # the first of these packages that has it in its `__all__`.
-_PACKAGES = ("families", "scoring", "summaries", "front", "modelling")
+_PACKAGES = ("families", "scoring", "summaries", "front", "modelling", "reports")
+_MODULES = ("plots", "stats")
 
 if TYPE_CHECKING:
+    from fastscore import plots as plots
     from fastscore import stats as stats
     from fastscore.families import *  # noqa: F403
     from fastscore.front import *  # noqa: F403
     from fastscore.modelling import *  # noqa: F403
+    from fastscore.reports import *  # noqa: F403
     from fastscore.scoring import *  # noqa: F403
     from fastscore.summaries import *  # noqa: F403
 else:
 
     def __getattr__(name: str) -> Any:
-        if name == "stats":
-            return import_module("fastscore.stats")
+        if name in _MODULES:
+            return import_module(f"fastscore.{name}")
         if not name.startswith("_") and name not in (*_PACKAGES, "cli"):
             for package in _PACKAGES:
                 module = import_module(f"fastscore.{package}")
@@ -33,4 +36,4 @@ else:
 
     def __dir__() -> list[str]:
         exported = (import_module(f"fastscore.{package}").__all__ for package in _PACKAGES)
-        return sorted(["InvalidForecast", "stats", *(name for names in exported for name in names)])
+        return sorted(["InvalidForecast", *_MODULES, *(name for names in exported for name in names)])

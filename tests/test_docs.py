@@ -5,7 +5,6 @@ import shlex
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
 import fastscore as fs
 from fastscore.cli import main
@@ -17,13 +16,13 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("fastscore.families.forecast.FAMILIES", {})  # an example may define a family
     text, namespace = page.read_text(), {"__name__": "example"}
     for language, block in re.findall(r"^```(python|console)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
         if language == "python":
             exec(compile(block, page.name, "exec"), namespace)
         for command in re.findall(r"^\$ fastscore (.*)", block.replace("\\\n", ""), re.MULTILINE):
-            result = CliRunner().invoke(main, shlex.split(command))
-            assert result.exit_code == 0, result.output
+            main(shlex.split(command))  # it exits on any error
     for target in re.findall(r"\]\((?!http|#)([^)#]+)", text):
         assert (page.parent / target).exists(), target
 

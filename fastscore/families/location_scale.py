@@ -68,14 +68,14 @@ def quantile(loc: Lanes, scale: Lanes, standard_quantile: Lanes) -> Lanes:
 
 
 @outline
-def _atom_or(y: Lanes, loc: Lanes, scale: Lanes, limit: Lanes, elsewhere: Lanes) -> Lanes:
+def _atom_or(atom: Mask, limit: Lanes, elsewhere: Lanes) -> Lanes:
     stay_a_call()
-    return where(atom(y, loc, scale), limit, elsewhere)
+    return where(atom, limit, elsewhere)
 
 
 @inline
-def _at_atom(y: Lanes, loc: Lanes, scale: Lanes, z: Lanes, limit: Lanes, elsewhere: Lanes) -> Lanes:
-    return elsewhere if is_ordinary(z) else _atom_or(y, loc, scale, limit, elsewhere)
+def _at_atom(z: Lanes, atom: Mask, limit: Lanes, elsewhere: Lanes) -> Lanes:
+    return elsewhere if is_ordinary(z) else _atom_or(atom, limit, elsewhere)
 
 
 # A family adds cdf, log_cdf, log_sf, mean and the three formulas named standard_*.
