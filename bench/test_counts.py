@@ -62,9 +62,23 @@ def test_poisson_crps(race, poisson):
 
 
 def test_bernoulli_crps(race, rng, size):
+    p = rng.uniform(size=size(1e4))
+    y, n = 1.0 * rng.binomial(1, p), np.ones(len(p))
+    race_crps(race, "Bernoulli CRPS", y, fs.Bernoulli(p=p), lambda: sr.crps_binomial(y, n, p))
+
+
+def test_bernoulli_brier_score(race, rng, size):
+    """The same number as the CRPS, by the peer's fastest route. Both sides wait for memory."""
     p = rng.uniform(size=size(1e7))
     y = 1.0 * (rng.uniform(size=len(p)) < p)
-    race_crps(race, "Bernoulli CRPS (Brier score)", y, fs.Bernoulli(p=p), lambda: sr.brier_score(y, p))
+    race(
+        "Bernoulli Brier score",
+        ours=lambda: fs.brier(y, fs.Bernoulli(p=p), threads=1),
+        peer=lambda: sr.brier_score(y, p),
+        peer_name="scoringrules",
+        floor=None,
+        rows=len(y),
+    )
 
 
 def test_binomial_crps(race, rng, size):

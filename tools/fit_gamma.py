@@ -19,6 +19,10 @@ def poisson_spread(mean: Any) -> Any:
     return (1 / share**2 - 1) / mean
 
 
+def poisson_match(mean: Any) -> Any:
+    return (mp.exp(4 * mean) / mp.besseli(0, 2 * mean) ** 2 - 1) / mean
+
+
 def saddle_series(skew: Any) -> list[Any]:
     """The Taylor coefficients of z/u, where u du/dz = z (1 + skew u - (1 - skew^2) u^2/4)."""
     u = [mp.mpf(0), mp.mpf(1)]
@@ -57,6 +61,10 @@ def main() -> None:
         "POISSON_SPREAD": (
             "((exp(-2 m) (I0(2 m) + I1(2 m)))^-2 - 1)/m for m >= 0",
             *fit(poisson_spread, half_line(2), (14, 14), 2),
+        ),
+        "POISSON_MATCH": (
+            "((exp(-2 m) I0(2 m))^-2 - 1)/m for m >= 0",
+            *fit(poisson_match, half_line(2), (15, 15), 4),
         ),
         "SADDLE": ("Temme's expansion: a row for each power of z, in skew^2", saddle_table(), (1.0,), 2**-53),
     }

@@ -53,6 +53,14 @@ def test_crps_is_the_integral_that_defines_it(forecast, peer):
     np.testing.assert_allclose(fs.crps(y, forecast), exact, rtol=1e-11)
 
 
+def test_poisson_brier_score_sums_the_squared_errors():
+    mean, k = np.append(np.logspace(-12, 2.5, 60), 0)[:, None], np.arange(600)
+    for y in 0, 1, 7, 300:
+        errors = np.where((k == 0) & (y == 0), np.expm1(-mean), stats.poisson.pmf(k, mean) - (k == y))
+        got = fs.brier(y, fs.Poisson(mean=mean[:, 0]))
+        np.testing.assert_allclose(got, (errors**2).sum(axis=1), rtol=1e-11)
+
+
 @each_family
 def test_extreme_inputs_give_numbers(family):
     sizes = [5e-324, 1e-300, 1e-20, 0.5, 1, 77, 2**53, 1e150, LARGEST]

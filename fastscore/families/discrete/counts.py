@@ -177,6 +177,7 @@ def count_formulas(cut: Any, log_factor: Any, side_and_ratio: Any, log_mass: Any
         log_sf=term(_log_from, shift=1.0),
         log_cdf_left=term(_log_below, shift=_next_above),
         log_sf_left=term(_log_from, shift=_next_above),
+        rps="crps",
         shift=0.0,
         edge=0.0,
         top=INF,

@@ -4,9 +4,14 @@ from fastscore.families.discrete.counts import Cut, Jump, Law, count_formulas
 from fastscore.families.domains import NON_NEGATIVE
 from fastscore.families.forecast import Forecast
 from fastscore.families.parameters import Values, parameter
-from fastscore.special.elementary import log_unchecked
+from fastscore.special.elementary import exp, expm1, log_unchecked
 from fastscore.special.gamma import log_quotient
-from fastscore.special.gamma_coefficients import POISSON_SPREAD_P, POISSON_SPREAD_Q
+from fastscore.special.gamma_coefficients import (
+    POISSON_MATCH_P,
+    POISSON_MATCH_Q,
+    POISSON_SPREAD_P,
+    POISSON_SPREAD_Q,
+)
 from fastscore.special.incomplete_gamma import gamma_log_factor, gamma_side_and_ratio
 
 
@@ -56,17 +61,31 @@ def gini(mean: Lanes) -> tuple[Lanes, Lanes]:
     return 0.5 * mean / root, mean * (quarter / fma(0.5, root, 0.25 + quarter))
 
 
+@inline
+def brier(y: Lanes, mean: Lanes, pdf: Lanes) -> Lanes:
+    """1 - 2 f(y) + P(X = X'). For a nearly certain 0 that cancels, so there the squares are summed."""
+    capped = minimum(1e18, mean)
+    slope = polynomial(capped, POISSON_MATCH_P) / polynomial(capped, POISSON_MATCH_Q)
+    first, miss = mean * exp(-mean), expm1(-mean)
+    squares = miss * miss + first * first * polynomial(mean * mean, (1.0, 1 / 4, 1 / 36, 1 / 576))
+    return where(
+        (y == 0.0) & (mean < 1 / 16), squares, fma(-2.0, pdf, 1.0) + 1.0 / sqrt(fma(mean, slope, 1.0))
+    )
+
+
 class Poisson(Forecast):
     """The Poisson distribution of a count with the given `mean`.
 
     With k = floor(y), F the CDF, f the mass and I0, I1 the modified Bessel functions (Wei and Held 2014),
 
         CRPS = (y - mean) (2 F(k) - 1) + 2 mean f(k) - mean exp(-2 mean) (I0(2 mean) + I1(2 mean)).
+
+    The Brier score, summed over all counts, is 1 - 2 f(y) + exp(-2 mean) I0(2 mean).
     """
 
     mean: Values = parameter(NON_NEGATIVE)
 
     discrete = True
     formulas = count_formulas(cut, log_factor, side_and_ratio, log_mass).extended(
-        law, std, deficit, gini, lean=1.0
+        law, std, deficit, gini, brier, lean=1.0
     )
