@@ -43,12 +43,16 @@ def _common_shape(job: Job | MixedJob) -> feeds.Shape:
         ) from None
 
 
+def _dimensions(array: Any) -> int:
+    return 1 if isinstance(array, ARROW_ARRAYS) else np.ndim(array)
+
+
 def _counters(key: Any, shape: feeds.Shape) -> Any:
     """The hash of `key`, which is one array or a tuple or list of them."""
-    several = isinstance(key, tuple | list) and key and all(np.ndim(part) for part in key)
+    several = isinstance(key, tuple | list) and key and all(map(_dimensions, key))
     columns = []
     for part in key if several else [key]:
-        if np.ndim(part) != 1 or len(shape) != 1:
+        if _dimensions(part) != 1 or len(shape) != 1:
             part = np.broadcast_to(part, shape).reshape(-1)
         columns.append(part if isinstance(part, ARROW_ARRAYS) else pa.array(part, from_pandas=True))
         if len(part) != math.prod(shape):
