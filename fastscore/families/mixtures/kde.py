@@ -59,7 +59,10 @@ _PER_ROW = _KDE.extended(
     ],
 )
 _ROBUST = _PER_ROW.extended(points=term(sort, items="sample"), spread=bandwidth.robust_deviation)
-_SHARED = {"gaussian": _KDE.extended(**GAUSSIAN.named), "epanechnikov": _KDE.extended(**EPANECHNIKOV.named)}
+_SHARED = {
+    kernel: _KDE.extended(rules=(), **formulas.named)
+    for kernel, formulas in (("gaussian", GAUSSIAN), ("epanechnikov", EPANECHNIKOV))
+}
 _TABLES = {"gaussian": gaussian_tables, "epanechnikov": epanechnikov_tables}
 
 _WORTH_TABLES = 64  # a smaller shared sample is summed directly

@@ -34,6 +34,9 @@ from fastscore.special.roots import Probe, either, solver
 
 _CRPS = 3  # a quantity beside those of `flank`
 _TOLERANCE = 2e-12
+# As plain numbers each would have its own compiled copy of `flank`.
+_LEFT: Any = np.int64(-1)
+_RIGHT: Any = np.int64(1)
 
 
 class Curve(NamedTuple):
@@ -55,8 +58,8 @@ class Table(NamedTuple):
 def _flanks(curve: Curve, origin: Lanes, offset: Lanes) -> tuple[Bits, Split, Lanes, Lanes]:
     """The cut at origin + offset, the sums on each side in place of the crossing tails, and their logs."""
     passed = count_up_to(curve.nodes.boxes, origin + offset)
-    left_t, left = flank(curve.nodes, passed, origin, offset, curve.width, np.int64(-1), curve.quantity)
-    right_t, right = flank(curve.nodes, passed, origin, offset, curve.width, np.int64(1), curve.quantity)
+    left_t, left = flank(curve.nodes, passed, origin, offset, curve.width, _LEFT, curve.quantity)
+    right_t, right = flank(curve.nodes, passed, origin, offset, curve.width, _RIGHT, curve.quantity)
     cut = gather(curve.nodes.cuts, passed, 0)
     below = gather(curve.sample.below, cut, 0)
     split = Split(below, curve.sample.size - below, bell(left_t) * left, bell(right_t) * right)
