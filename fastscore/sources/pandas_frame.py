@@ -49,6 +49,10 @@ class PandasFrame(LocalSource):
         table = self.added_columns(extension, threads)
         return self._frame.assign(**{name: table[name].to_numpy() for name in table.column_names})
 
+    def only_flagged(self, frame: pd.DataFrame, flag: str) -> pd.DataFrame:
+        """The rows of a result of `extend` in which the column `flag` is true, without that column."""
+        return frame[frame[flag].to_numpy(bool)].drop(columns=flag)
+
     def _type(self, name: str, series: pd.Series) -> pa.DataType:
         try:
             # Python objects show their type only when they are converted.

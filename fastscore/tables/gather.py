@@ -188,8 +188,8 @@ def _sort_order(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         rows[places] = np.arange(len(places), dtype=np.int32)
         if len(rows := rows[rows >= 0]) == len(places):
             return rows, rows[:0]
-    rows = np.argsort(places)
-    return rows, np.flatnonzero(np.diff(places[rows]) == 0)
+    order = np.argsort(places)
+    return order, np.flatnonzero(np.diff(places[order]) == 0)
 
 
 def _is_bare(items: Iterable[pa.Array], parts: pa.Array) -> np.ndarray:

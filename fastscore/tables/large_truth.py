@@ -1,18 +1,20 @@
 """Join a truth that is too large for memory: on disk, or among the workers of Spark or Dask."""
 
+import itertools
 import operator
 import secrets
-from collections.abc import Iterable, Iterator, Sequence
+import tempfile
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
 
 from fastscore.scoring.plan import Origin
 from fastscore.sources.local import LocalSource, OpenStream
-from fastscore.sources.piece import Piece
+from fastscore.sources.piece import Part, Piece
 from fastscore.sources.source import Source, select_fields
 from fastscore.tables import spill
 from fastscore.tables.outcomes import Join, Outcomes, Sighting
@@ -21,10 +23,11 @@ from fastscore.tables.values import plain_batch, plain_schema
 
 
 class JoinedOnDisk(LocalSource):
-    """Only keys go through DuckDB. The forecasts are read again, and so keep their order and types."""
+    """Only keys go through DuckDB. The forecasts wait in a temporary file, and keep their order and types."""
 
     def __init__(self, inner: LocalSource, truth: LocalSource, join: Join, threads: int | None) -> None:
         self._inner, self._truth, self._join, self._threads = inner, truth, join, threads
+        self._result_schema = pa.schema([join.observed, join.observed])
 
     @property
     def schema(self) -> pa.Schema:
@@ -36,21 +39,26 @@ class JoinedOnDisk(LocalSource):
         return select_fields(self.schema, names)
 
     def pieces(self, columns: Sequence[str], labels: Sequence[str] = ()) -> Iterator[Piece]:
-        join, results, seen = self._join, self._results(), Sighting()
-        ahead = pa.schema([join.observed, join.observed]).empty_table()
+        join, seen = self._join, Sighting()
         stamp = (
             secrets.token_hex()
         )  # to see whether so large a truth has changed would cost as much as the join
-        for piece in self._inner.pieces(self._inputs(columns), labels):
-            part = piece.part and replace(piece.part, stamp=stamp, is_independent=False)
-            for batch, origin in piece.read():
+        with tempfile.TemporaryFile() as file:
+            spool = _Spool(file, self._inner.select(self._inputs(columns)))
+            results = self._results(spool.passing(self._inner))
+            ahead = pa.Table.from_batches(
+                itertools.islice(results, 1), self._result_schema
+            )  # fills the spool
+            for batch, origin, part in spool.replay():
                 while len(ahead) < len(batch):
                     ahead = pa.concat_tables([ahead, pa.Table.from_batches([next(results)])])
                 outcomes, rivals = (column.combine_chunks() for column in ahead[: len(batch)].columns)
                 ahead = ahead[len(batch) :]
                 batch = batch.append_column(join.observed, join.agreed(batch, outcomes, rivals)[0])
                 seen = seen if seen.has_match else seen | _sight(join, batch, origin)
+                part = part and replace(part, stamp=stamp, is_independent=False)
                 yield Piece(partial(iter, [(batch.select(columns), origin)]), part)
+            results.close()
         join.require_match(seen)
 
     def restore(self, schema: pa.Schema, open_stream: OpenStream) -> Any:
@@ -60,7 +68,7 @@ class JoinedOnDisk(LocalSource):
         own = (name for name in columns if name != self._join.observed.name)
         return list(dict.fromkeys((*own, *self._join.keys.names)))
 
-    def _results(self) -> Iterator[pa.RecordBatch]:
+    def _results(self, forecasts: Iterable[pa.RecordBatch]) -> Generator[pa.RecordBatch, None, None]:
         """An outcome and its rival for each forecast, in their order."""
         join = self._join
         keys, last = ", ".join(f"c{place}" for place in range(len(join.keys))), f"c{len(join.keys)}"
@@ -71,14 +79,44 @@ class JoinedOnDisk(LocalSource):
         """
         truth = (join.truth_rows(batch) for batch, _ in self._truth.batches(join.truth_columns))
         numbered = join.keys.append(pa.field("", pa.int64()))
-        tables = {"forecasts": (numbered, self._numbered(numbered)), "truth": (join.truth_schema, truth)}
-        return spill.query(sql, tables, pa.schema([join.observed, join.observed]), self._threads)
+        tables = {
+            "forecasts": (numbered, self._numbered(forecasts, numbered)),
+            "truth": (join.truth_schema, truth),
+        }
+        return spill.query(sql, tables, self._result_schema, self._threads)
 
-    def _numbered(self, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+    def _numbered(self, forecasts: Iterable[pa.RecordBatch], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
         start = 0
-        for batch, _ in self._inner.batches(self._join.keys.names):
+        for batch in forecasts:
             numbers = pa.array(np.arange(start, start := start + len(batch)))
             yield pa.RecordBatch.from_arrays([*self._join.keys_of(batch), numbers], schema=schema)
+
+
+class _Spool:
+    """Keeps a source's batches on disk, since a second reading could give them in another order."""
+
+    def __init__(self, file: IO[bytes], schema: pa.Schema) -> None:
+        self._file, self._names = file, schema.names
+        self._schema = schema.append(pa.field("", pa.int32()))  # for `Origin.kept`
+        self._writer = pa.ipc.new_stream(file, self._schema)
+        self._places: list[tuple[Origin, Part | None]] = []
+
+    def passing(self, source: LocalSource) -> Iterator[pa.RecordBatch]:
+        for piece in source.pieces(self._names):
+            for batch, origin in piece.read():
+                kept = pa.array(np.arange(len(batch)) if origin.kept is None else origin.kept, pa.int32())
+                self._writer.write_batch(
+                    pa.RecordBatch.from_arrays([*batch.columns, kept], schema=self._schema)
+                )
+                self._places.append((origin._replace(kept=None), piece.part))
+                yield batch
+
+    def replay(self) -> Iterator[tuple[pa.RecordBatch, Origin, Part | None]]:
+        self._writer.close()
+        self._file.seek(0)
+        for batch, (origin, part) in zip(pa.ipc.open_stream(self._file), self._places, strict=True):
+            kept = batch.columns[-1].to_numpy().astype(np.int64)
+            yield batch.select(range(len(self._names))), origin._replace(kept=kept), part
 
 
 def joined_by_exchange(source: Source, columns: Sequence[str], truth: Source, join: Join) -> Source:

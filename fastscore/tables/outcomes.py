@@ -1,7 +1,7 @@
 """Look outcomes up by key, in memory."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,7 @@ from fastscore.scoring.keys import hash_keys
 from fastscore.scoring.plan import Origin
 from fastscore.summaries.grouping import group_rows
 from fastscore.tables.gather import one_value_each
-from fastscore.tables.values import convert, is_missing, plain, show, show_row
+from fastscore.tables.values import convert, is_missing, is_number, is_text, plain, show, show_row
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,8 @@ class Join:
     keys: pa.Schema  # the `on` columns, in the types in which the two sides are compared
     observed: pa.Field
     truth_sample: tuple[str, ...] = ()
+    # Where one side is text and the other numbers: those of the truth that "01" against 1 would miss.
+    lookalikes: tuple[tuple[str, pa.Array], ...] = ()
 
     @property
     def truth_schema(self) -> pa.Schema:
@@ -44,13 +46,37 @@ class Join:
     def truth_columns(self) -> list[str]:
         return self.truth_schema.names
 
+    def knowing(self, truth: pa.RecordBatch, forecasts: pa.Schema) -> "Join":
+        """With what the first rows of the truth tell."""
+        lookalikes = []
+        for name in self.keys.names:
+            theirs = plain(truth[name])
+            if theirs.type == pa.string() and is_number(forecasts.field(name).type):
+                lookalikes.append((name, _padded(theirs)))
+            elif is_number(theirs.type) and is_text(forecasts.field(name).type):
+                lookalikes.append((name, theirs.unique()))
+        sample = self.sight(truth).sample
+        return replace(self, truth_sample=sample, lookalikes=tuple(lookalikes))
+
     def keys_of(self, batch: pa.RecordBatch) -> list[pa.Array]:
-        """Null stands for every key that matches nothing."""
+        """The comparable keys of a batch of forecasts."""
+        for name, theirs in self.lookalikes:
+            ours = plain(batch[name])
+            text, numbers = (theirs, ours) if theirs.type == pa.string() else (_padded(ours), theirs)
+            kind = self.keys.field(name).type
+            if len(text) and len(text := text.filter(pc.is_in(convert(text, kind), convert(numbers, kind)))):
+                raise ValueError(
+                    f"cannot join on {name!r}: it is text such as {show(text[0])} on one side, but a number "
+                    f"({numbers.type}) on the other, which may have lost leading zeros; store both as text"
+                )
+        return self._comparable_keys(batch)
+
+    def _comparable_keys(self, batch: pa.RecordBatch) -> list[pa.Array]:
         return [_comparable(plain(batch[field.name]), field) for field in self.keys]
 
     def truth_rows(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         """The comparable keys of a batch of the truth, and its outcomes."""
-        columns = [*self.keys_of(batch), _nan_as_null(plain(batch[self.observed.name]))]
+        columns = [*self._comparable_keys(batch), _nan_as_null(plain(batch[self.observed.name]))]
         return pa.RecordBatch.from_arrays(columns, schema=self.truth_schema)
 
     def agreed(self, batch: pa.RecordBatch, outcomes: pa.Array, rivals: pa.Array) -> pa.RecordBatch:
@@ -83,15 +109,16 @@ class Join:
 
 
 def _comparable(array: pa.Array, field: pa.Field) -> pa.Array:
-    if array.type == pa.string() and field.type in (pa.int64(), pa.float64()):
-        padded = array.unique()
-        if len(padded := padded.filter(pc.match_substring_regex(padded, r"^0\d+$"))):
-            raise ValueError(
-                f"cannot join on {field.name!r}: it is text such as {show(padded[0])} on one side, but "
-                f"a number ({field.type}) on the other, which may have lost leading zeros; store both as text"
-            )
+    """Null stands for every key that matches nothing."""
+    if array.type == pa.string() and is_number(field.type):
+        array = pc.if_else(pc.is_in(array, _padded(array)), None, array)
     converted = _nan_as_null(convert(array, field.type))
     return pc.add(converted, pa.scalar(0.0, field.type)) if pa.types.is_floating(field.type) else converted
+
+
+def _padded(text: pa.StringArray) -> pa.StringArray:
+    distinct = text.unique()
+    return distinct.filter(pc.match_substring_regex(distinct, r"^0\d+$"))
 
 
 def _nan_as_null(array: pa.Array) -> pa.Array:

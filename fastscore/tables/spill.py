@@ -1,7 +1,7 @@
 """Run a query over streams larger than memory, on DuckDB, which spills to a temporary folder."""
 
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from typing import Any
 
 import pyarrow as pa
@@ -21,7 +21,7 @@ def query(
     result: pa.Schema,
     threads: int | None,
     batch_rows: int = BATCH_ROWS,
-) -> Iterator[pa.RecordBatch]:
+) -> Generator[pa.RecordBatch, None, None]:
     """The columns of each table are c0, c1 and so on, so that no name of the user's is ever in the SQL."""
     try:
         import duckdb

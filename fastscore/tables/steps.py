@@ -19,6 +19,8 @@ from fastscore.tables.values import plain
 
 BatchFunction = Callable[[pa.RecordBatch], pa.RecordBatch]
 
+_KEPT = "_fastscore_kept"
+
 
 @dataclass(frozen=True)
 class Amendment:
@@ -130,7 +132,17 @@ class View(Source):
         return self._inner.extend(both, threads=threads)
 
     def _extend_fewer_rows(self, extension: Extension, threads: int | None) -> Any:
-        return self.map(self.schema.names, _same, self.schema).extend(extension, threads=threads)
+        # The engine drops the rows itself, so that those which remain keep their index.
+        flagged = replace(
+            extension,
+            columns=tuple(self._inputs(extension.columns)),
+            added=extension.added.append(pa.field(_KEPT, pa.bool_())),
+            function=partial(_extend_kept, self._step, extension),
+        )
+        return self.only_flagged(self._inner.extend(flagged, threads=threads), _KEPT)
+
+    def only_flagged(self, frame: Any, flag: str) -> Any:
+        return self._inner.only_flagged(frame, flag)
 
 
 class LocalView(LocalSource, View):
@@ -156,6 +168,11 @@ class LocalView(LocalSource, View):
     extend = View.extend
 
     def _extend_fewer_rows(self, extension: Extension, threads: int | None) -> Any:
+        root = self._inner
+        while isinstance(root, View):
+            root = root._inner
+        if hasattr(root, "only_flagged"):  # a frame with an index
+            return View._extend_fewer_rows(self, extension, threads)
         return LocalSource.extend(self, extension, threads=threads)
 
 
@@ -179,5 +196,10 @@ def _extend_after(
     return pa.RecordBatch.from_arrays(arrays, schema=pa.schema([*own.schema, *extension.added]))
 
 
-def _same(batch: pa.RecordBatch, origin: Origin) -> pa.RecordBatch:
-    return batch
+def _extend_kept(step: Any, extension: Extension, batch: pa.RecordBatch, origin: Origin) -> pa.RecordBatch:
+    """The new columns, null in the rows that the selection drops, and a flag on the others."""
+    rows, origin = step.apply(batch, origin)
+    kept = np.zeros(len(batch), bool)
+    kept[slice(None) if origin.kept is None else origin.kept] = True
+    added = extension.function(rows, origin).take(pa.array(kept.cumsum() - 1, mask=~kept))
+    return added.append_column(_KEPT, pa.array(kept))

@@ -2,7 +2,6 @@
 
 import operator
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 
 import pyarrow as pa
@@ -15,9 +14,12 @@ from fastscore.sources.source import Source, empty_batch
 from fastscore.tables.large_truth import JoinedOnDisk, joined_by_exchange
 from fastscore.tables.outcomes import Join, Outcomes, Sighting
 from fastscore.tables.steps import Amendment, with_step
-from fastscore.tables.values import plain_type, shared_type
+from fastscore.tables.values import plain_batch, plain_type, shared_type
 
 IN_MEMORY_ROWS = 2_000_000
+_SAMPLE_ROWS = 1000
+
+_Count = tuple[int, list[pa.RecordBatch]]  # rows, and some of the first
 
 
 class Truth:
@@ -26,12 +28,11 @@ class Truth:
     def __init__(self, truth: Source, source: Source, observed: str, on: Sequence[str]) -> None:
         self._truth = truth
         join = _plan_join(source, truth, observed, on)
-        batches, sample = _collect(truth, join)
-        self._join = replace(join, truth_sample=sample)
-        self._outcomes = None
-        if batches is not None:
-            rows = map(join.truth_rows, batches or [empty_batch(truth.select(join.truth_columns))])
-            self._outcomes = Outcomes(self._join, pa.concat_batches(list(rows)))
+        batches, is_whole = _collect(truth, join.truth_columns)
+        batches = batches or [empty_batch(truth.select(join.truth_columns))]
+        rows = pa.concat_batches([plain_batch(batch) for batch in batches])
+        self._join = join.knowing(rows, source.select(on))
+        self._outcomes = Outcomes(self._join, join.truth_rows(rows)) if is_whole else None
 
     def require_match(self, source: Source, is_stream: bool) -> Source:
         """Refuse forecasts of which none has a match. Locally, this reads only as far as the first match."""
@@ -86,27 +87,29 @@ def _plan_join(source: Source, truth: Source, observed: str, on: Sequence[str]) 
     return Join(pa.schema(keys), pa.field(observed, pa.float64() if kind == pa.null() else kind))
 
 
-def _collect(truth: Source, join: Join) -> tuple[list[pa.RecordBatch] | None, tuple[str, ...]]:
-    """The truth's batches, or None if it has too many rows; and a sample of its keys."""
+def _collect(truth: Source, columns: Sequence[str]) -> tuple[list[pa.RecordBatch], bool]:
+    """The truth's batches, and whether those are all. Of one with too many rows, only the first."""
     if isinstance(truth, LocalSource):
-        batches, seen, rows = [], Sighting(), 0
-        for batch, _ in truth.batches(join.truth_columns):
+        batches, rows = [], 0
+        for batch, _ in truth.batches(columns):
             batches.append(batch)
-            seen |= join.sight(batch)
             if (rows := rows + len(batch)) > IN_MEMORY_ROWS:
-                return None, seen.sample
-        return batches, seen.sample
-    seen = truth.reduce(join.keys.names, partial(_sight_truth, join), operator.or_)
-    fits = seen.rows <= IN_MEMORY_ROWS
-    return truth.reduce(join.truth_columns, _listed, operator.add) if fits else None, seen.sample
-
-
-def _sight_truth(join: Join, batch: pa.RecordBatch, origin: Origin) -> Sighting:
-    return join.sight(batch)
+                return batches, False
+        return batches, True
+    rows, first = truth.reduce(columns, _counted, _counts_added)
+    return (truth.reduce(columns, _listed, operator.add), True) if rows <= IN_MEMORY_ROWS else (first, False)
 
 
 def _listed(batch: pa.RecordBatch, origin: Origin) -> list[pa.RecordBatch]:
     return [pa.concat_batches([batch])]  # a copy: a slice would pickle with all that it was cut from
+
+
+def _counted(batch: pa.RecordBatch, origin: Origin) -> _Count:
+    return len(batch), _listed(batch[:_SAMPLE_ROWS], origin)
+
+
+def _counts_added(earlier: _Count, later: _Count) -> _Count:
+    return earlier[0] + later[0], earlier[1] if earlier[0] else later[1]
 
 
 def _watched(source: LocalSource, outcomes: Outcomes, join: Join) -> Iterator[pa.RecordBatch]:

@@ -82,6 +82,7 @@ def test_many_batches_keep_their_order(place):
             [1, 2],
             "no forecast has a match.*string such as 'DE' in the data, int64 such as 1 in truth=",
         ),
+        ([1, 10], ["01", "10"], "text such as '01' on one side.*leading zeros"),
         (["01", "10"], [1, 10], "text such as '01' on one side.*leading zeros"),
         (DAYS, [1, 2], r"cannot join on 'k': it is date32\[day\] in the data, int64 in truth="),
         (pa.array([0], pa.timestamp("s", "Asia/Tokyo")), ["1970-01-01 09:00", "x"], "has no zone"),
@@ -117,7 +118,7 @@ def test_a_frame_keeps_its_index_and_gains_only_the_outcome():
     pd.testing.assert_frame_equal(scored.drop(columns="crps"), frame.assign(y=[np.nan, 0.5]))
 
 
-def test_a_stream_is_read_once():
+def test_a_stream_is_read_once(place):
     def score(keys):
         stream = pa.table({"k": keys}).to_reader()
         return fs.score(stream, NORMAL, "y", truth=pa.table({"k": [2], "y": [0.5]}), on="k").read_all()
@@ -143,3 +144,17 @@ def test_csv_against_csv(place, tmp_path):
     keywords = {"truth": tmp_path / "t.csv", "on": ["site", "day"], "missing": -9999}
     scored = fs.score(tmp_path / "f.csv", fs.Normal(loc="mu", scale=1), "y", **keywords)
     assert scored["y"].to_pylist() == [2, 0.5, None]
+
+
+def test_leading_zeros_elsewhere_do_no_harm(place):
+    assert joined([36], ["01", "36", "US"], [1, 2, 3]) == [2]
+    assert joined(["01", "36", "US"], [36], [2]) == [None, 2, None]
+
+
+def test_a_filter_keeps_the_row_numbers(place):
+    data, truth = pa.table({"k": [1, 2, 3], "sd": [-1, 1, -1]}), pa.table({"k": [1, 2, 3], "y": [0, 0, 0]})
+    forecast = fs.Normal(loc=0, scale="sd")
+    with pytest.raises(fs.InvalidForecast, match="row 2"):
+        fs.evaluate(data, forecast, "y", truth=truth, on="k", where="k>1")
+    assert len(fs.score(data, forecast, "y", truth=truth, on="k", where="k>3")) == 0
+    assert len(fs.score(data[:0], forecast, "y", truth=truth, on="k")) == 0

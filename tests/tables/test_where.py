@@ -148,3 +148,12 @@ def test_frames_come_back_as_they_were_given(kind):
     assert isinstance(scored, kind)
     scored = scored.collect() if kind is pl.LazyFrame else scored
     assert [list(tags) for tags in scored["tags"]] == [["y", "z"]]
+
+
+def test_pandas_keeps_its_index():
+    frame = pd.DataFrame({"k": [1, 2, 3], "mu": [0, -9999, 0]}, index=[9, 8, 7])
+    keywords = {"truth": pa.table({"k": [2, 3], "y": [1, 1]}), "on": "k", "missing": -9999, "scores": "crps"}
+    scored = fs.score(frame, fs.Normal(loc="mu", scale=0), "y", where="k>1", **keywords)
+    expected = frame[1:].assign(y=1, crps=[np.nan, 1])
+    pd.testing.assert_frame_equal(scored, expected, check_dtype=False)
+    assert fs.score(frame, fs.Normal(loc="mu", scale=0), "y", where="k>3", **keywords).empty
