@@ -17,6 +17,7 @@ from fastscore.summaries.pit_histogram import spread_over_bins
 
 COUNT_FIELDS = ("n", "n_missing", "n_invalid")
 SCORED, MISSING, INVALID = range(3)
+MOST_GROUPS = 10_000_000  # about 3 GB with the default scores
 _ONE_GROUP = np.empty(0, np.int32)
 
 
@@ -60,6 +61,11 @@ def merged(parts: Sequence[Totals]) -> Totals:
     if len(parts) == 1:
         return parts[0]
     groups = group_rows(pa.concat_batches([part.keys for part in parts]), parts[0].keys.schema.names)
+    if len(groups.keys) > MOST_GROUPS:
+        raise ValueError(
+            f"there are more than {MOST_GROUPS:,} groups of {', '.join(groups.keys.schema.names)}; is one of "
+            "these columns an id? Use score for a value in each row"
+        )
     result = Totals.zeros(groups.keys, parts[0].moments.shape[1], parts[0].histogram.shape[1])
     start = 0
     for part in parts:
