@@ -9,6 +9,7 @@ from fastscore.stats.calibration.ensembles import hersbach, rank_histogram
 from fastscore.stats.calibration.histograms import nonrandomized_histogram, pit_histogram
 from fastscore.stats.calibration.likelihood_ratios import berkowitz, berkowitz_multistep, berkowitz_tail
 from fastscore.stats.calibration.marginal import marginal_calibration
+from fastscore.stats.calibration.pits import pit_interval
 from fastscore.stats.calibration.uniformity import (
     anderson_darling,
     cramer_von_mises,
@@ -61,6 +62,7 @@ __all__ = [
     "murphy",
     "nonrandomized_histogram",
     "pit_histogram",
+    "pit_interval",
     "rank_histogram",
     "regression_wald",
     "relative_skill",

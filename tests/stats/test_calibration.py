@@ -138,7 +138,7 @@ def test_coverage_of_long_series_and_of_each_tail():
     pit = np.random.default_rng(5).random(100_000)
     assert 0.01 < stats.christoffersen(pit).pvalue <= 1
     assert stats.kupiec(pit, alpha=0.1, tail="right").hits == np.sum(pit > 0.9)
-    assert stats.kupiec(pit, alpha=0.1, tail="both").hits == np.sum(np.abs(pit - 0.5) > 0.45)
+    assert stats.kupiec(z=ndtri(pit), alpha=0.1, tail="both").hits == np.sum(np.abs(pit - 0.5) > 0.45)
 
 
 def test_bands_widen_with_the_overlap():
@@ -182,3 +182,8 @@ def test_marginal_calibration_leaves_out_a_row_that_lacks_either_part():
     result = stats.marginal_calibration([0, 1, np.nan, 9], fs.Normal(loc=[0, 1, 5, np.nan], scale=1))
     assert (result.n, result.thresholds.tolist(), result.observed.tolist()) == (2, [0, 1], [0.5, 1])
     assert result.forecast == pytest.approx([(0.5 + ndtr(-1)) / 2, (0.5 + ndtr(1)) / 2])
+
+
+def test_the_histogram_of_a_forecasts_pit_intervals():
+    intervals = stats.pit_interval([0, 1], fs.Bernoulli(p=0.25))
+    assert stats.nonrandomized_histogram(*intervals, bins=4).counts == pytest.approx([1 / 3, 1 / 3, 1 / 3, 1])

@@ -14,7 +14,7 @@ Columns = Mapping[str, np.ndarray]
 # Given rows, each row's group and the number of groups: the sums that each group needs beyond the rows' own.
 Derive = Callable[[Columns, np.ndarray, int], Columns]
 
-_LEAST_BACKLOG = 4096
+_LEAST_BACKLOG, _PART_COST = 4096, 64  # in rows
 
 
 @dataclass(frozen=True)
@@ -29,11 +29,12 @@ class Part:
 class KeyedSums:
     """`a + b` merges two. A long series has one row for each key, and deriving would multiply its size."""
 
-    def __init__(self, parts: Sequence[Part], derive: Derive | None) -> None:
+    def __init__(self, parts: Sequence[Part], derive: Derive | None, backlog: int = 0) -> None:
         self._derive = derive
         # Parts wait until they outweigh the first, so that no key is merged again for every batch.
-        backlog = sum(len(part.keys) + 64 for part in parts[1:])
-        self._parts = (self._merged(parts),) if backlog > max(len(parts[0].keys), _LEAST_BACKLOG) else parts
+        if backlog > max(len(parts[0].keys), _LEAST_BACKLOG):
+            parts, backlog = [self._merged(parts)], 0
+        self._parts, self._backlog = parts, backlog
 
     @classmethod
     def of(
@@ -42,7 +43,8 @@ class KeyedSums:
         return cls([_summed(batch, by, columns, derive)], derive)
 
     def __add__(self, other: KeyedSums) -> KeyedSums:
-        return KeyedSums((*self._parts, *other._parts), self._derive)
+        backlog = self._backlog + other._backlog + len(other._parts[0].keys) + _PART_COST
+        return KeyedSums((*self._parts, *other._parts), self._derive, backlog)
 
     def __reduce__(self) -> tuple[type, tuple[list[Part], Derive | None]]:
         return KeyedSums, ([self.total()], self._derive)

@@ -98,7 +98,9 @@ def _crowd_sums(rows: Columns, codes: np.ndarray, count: int, *, bins: int) -> C
     lower, upper, weight = rows["lower"], rows["upper"], rows["weight"]
     components = zip(COMPONENTS, smooth_components(lower, upper), strict=True)
     sums = {name: np.bincount(codes, weight * values, count) for name, values in components}
+    with np.errstate(over="ignore"):  # the driver then counts rows instead
+        squares = weight**2
     return sums | {
-        "squared_weight": np.bincount(codes, weight**2, count),
+        "squared_weight": np.bincount(codes, squares, count),
         "histogram": spread_rows(lower, upper, bins, weight, codes, count),
     }

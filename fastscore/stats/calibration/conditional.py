@@ -85,7 +85,7 @@ def conditional_calibration(
     """
     check_choice("response", response, ("location", "scale", "pit", "hit"))
     if response == "hit":
-        y, variance = as_hits(as_pits(pit, z), None, alpha, tail) - alpha, alpha * (1 - alpha)
+        y, variance = as_hits(pit, z, None, alpha, tail) - alpha, alpha * (1 - alpha)
     elif response == "pit":
         y, variance = as_pits(pit, z) - 0.5, 1 / 12
     else:

@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 from scipy import stats
 from scipy.special import chdtrc, rel_entr
 
+from fastscore.stats.calibration.pits import as_pits
 from fastscore.stats.inputs import (
     Floats,
     as_outcomes,
-    as_probabilities,
     check_choice,
     fraction,
     present_rows,
@@ -39,6 +39,7 @@ class ChristoffersenResult(Result):
 def kupiec(
     pit: ArrayLike | None = None,
     *,
+    z: ArrayLike | None = None,
     hits: ArrayLike | None = None,
     alpha: float = 0.05,
     tail: str = "left",
@@ -51,29 +52,32 @@ def kupiec(
     and with their exact p-values, as they hold few hits.
     """
     test = partial(_kupiec if horizon == 1 else _exact_kupiec, alpha=alpha)
-    return at_horizon(test, horizon, as_hits(pit, hits, alpha, tail))
+    return at_horizon(test, horizon, as_hits(pit, z, hits, alpha, tail))
 
 
 def christoffersen(
     pit: ArrayLike | None = None,
     *,
+    z: ArrayLike | None = None,
     hits: ArrayLike | None = None,
     alpha: float = 0.05,
     tail: str = "left",
     horizon: int = 1,
 ) -> ChristoffersenResult | CombinedResult:
     """Test that hits have probability `alpha` and do not cluster (Christoffersen 1998). See `kupiec`."""
-    return at_horizon(partial(_christoffersen, alpha=alpha), horizon, as_hits(pit, hits, alpha, tail))
+    return at_horizon(partial(_christoffersen, alpha=alpha), horizon, as_hits(pit, z, hits, alpha, tail))
 
 
-def as_hits(pit: ArrayLike | None, hits: ArrayLike | None, alpha: float, tail: str) -> Floats:
+def as_hits(
+    pit: ArrayLike | None, z: ArrayLike | None, hits: ArrayLike | None, alpha: float, tail: str
+) -> Floats:
     check_choice("tail", tail, ("left", "right", "both"))
     alpha = fraction("alpha", alpha)
-    if pit is None and hits is not None:
+    if sum(given is not None for given in (pit, z, hits)) != 1:
+        raise ValueError("give either pit=, z= or hits=")
+    if hits is not None:
         return as_outcomes("hits", hits)
-    if pit is None or hits is not None:
-        raise ValueError("give either pit= or hits=")
-    values = as_probabilities("pit", pit)
+    values = as_pits(pit, z)
     left = {"left": alpha, "right": 0.0, "both": alpha / 2}[tail]
     return np.where(np.isnan(values), np.nan, (values < left) | (values > 1 - (alpha - left)))
 

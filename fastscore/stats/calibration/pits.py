@@ -1,13 +1,20 @@
-"""The two forms in which a test takes PITs: as they are, or as normal scores z = Phi^-1(PIT)."""
+"""The forms in which PITs are given: as they are, as normal scores z = Phi^-1(PIT), or as intervals."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 
+from fastscore.families import Forecast
+from fastscore.scoring.arrays import apply_score
 from fastscore.stats.inputs import Floats, as_probabilities, as_series
 
 # Any test rejects long before this, and sums of z^4 stay finite.
 _LARGEST_SCORE = 1e70
+
+
+def pit_interval(y: ArrayLike, forecast: Forecast) -> tuple[Floats, Floats]:
+    """The ends of each row's PIT, between which `fs.pit` draws. They differ only where the forecast jumps."""
+    return apply_score("pit_lower", y, forecast), apply_score("pit_upper", y, forecast)
 
 
 def as_pits(pit: ArrayLike | None, z: ArrayLike | None) -> Floats:
