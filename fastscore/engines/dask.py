@@ -95,7 +95,9 @@ class DaskFrame(Engine):
 
     def _shuffle(self, frame: Any) -> Any:
         last = frame.columns[-1]
-        shuffled = frame.astype({last: np.int64}).shuffle(on=last, ignore_index=True)
+        # A cluster's default shuffle rebuilds dtypes from their names, which fails for Arrow's lists.
+        method = "tasks" if any(map(_has_unreadable_name, frame.dtypes)) else None
+        shuffled = frame.astype({last: np.int64}).shuffle(on=last, ignore_index=True, shuffle_method=method)
         return shuffled.map_partitions(pd.DataFrame.sort_values, last, meta=shuffled._meta)
 
     def _stack(self, first: Any, second: Any) -> Any:
@@ -118,6 +120,13 @@ def _hides_type(dtype: Any) -> bool:
     if isinstance(dtype, pd.CategoricalDtype):
         return dd.utils.UNKNOWN_CATEGORIES in dtype.categories
     return dtype == np.dtype(object)
+
+
+def _has_unreadable_name(dtype: pd.ArrowDtype) -> bool:
+    try:
+        return pd.api.types.pandas_dtype(str(dtype)) is None
+    except (TypeError, NotImplementedError):
+        return True
 
 
 def _is_blank(kind: pa.DataType) -> bool:

@@ -4,13 +4,15 @@ Spark matches a task's columns by position and never casts them, so both sides t
 Columns travel under numbered names: `mapInArrow` would read the dot in "q0.5" as a struct's field.
 """
 
+import gc
 import itertools
 import pickle
 import re
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import pyarrow as pa
@@ -167,6 +169,17 @@ def _run(task: Task, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> It
         if type(error) in (ValueError, InvalidForecast):
             raise
         raise ValueError(str(error)) from error  # under a name that the driver knows
+    _freeze_heap(len(sys.modules))
+
+
+@cache
+def _freeze_heap(modules: int) -> None:
+    """Spark collects garbage after each task, which takes 0.15 s with numba loaded unless that is set aside.
+
+    This runs again only after more has been imported, so what it keeps from being freed is bounded.
+    """
+    gc.collect()
+    gc.freeze()
 
 
 def _cast(batch: pa.RecordBatch, types: Sequence[pa.DataType]) -> list[pa.Array]:

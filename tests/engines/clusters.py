@@ -70,6 +70,7 @@ def spark(tmp_path_factory):
         "spark.connect.grpc.binding.port": str(port),
         "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",  # quicker to start
         "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
+        "spark.python.daemon.module": "tests.engines.warm_daemon",
         "spark.sql.execution.arrow.pyspark.validateSchema.enabled": "true",
         "spark.sql.shuffle.partitions": "3",
     }
@@ -105,7 +106,7 @@ def client(cluster_client):
     """The cluster's client, which is Dask's scheduler during this test only."""
     import dask
 
-    with cluster_client.as_current(), dask.config.set(scheduler=cluster_client):
+    with cluster_client.as_current(), dask.config.set(scheduler="distributed"):
         yield cluster_client
 
 
@@ -137,7 +138,7 @@ def to_spark(session, table, partitions=3):
 
 def collected(frame):
     """A Spark or Dask frame as an Arrow table."""
-    if hasattr(frame, "compute"):
+    if hasattr(type(frame), "compute"):
         return pa.Table.from_pandas(frame.compute(), preserve_index=False)
     return frame.toArrow()
 
