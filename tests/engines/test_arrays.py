@@ -79,6 +79,25 @@ def test_keys_may_be_dask_arrays_or_not():
     assert_lazily_equal(result, fs.pit(EVENTS, COIN, seed=1, key=(rows, sites)))
 
 
+@pytest.mark.parametrize("wrap", [list, pa.array, lambda key: pd.Series(key, dtype="Int64")])
+def test_large_keys_stay_exact_beside_nulls(wrap):
+    key = wrap([2**60 + 1, None, 2**60 + 2, 5])
+    expected = fs.pit(np.zeros(4), COIN, seed=1, key=key)
+    assert_lazily_equal(fs.pit(da.zeros(4, chunks=3), COIN, seed=1, key=key), expected)
+
+
+def test_a_nested_forecast_may_hold_the_only_dask_array():
+    def mixed(loc):
+        return fs.ByFamily(np.array(["a", "b"] * 5), {"a": COIN, "b": fs.Normal(loc=loc, scale=1)})
+
+    assert_lazily_equal(mixed(da.from_array(LOC, chunks=3)).mean(), mixed(LOC).mean())
+
+
+def test_a_dataset_is_refused():
+    with pytest.raises(TypeError, match="Dataset"):
+        fs.crps(labelled(LOC, "site").to_dataset(name="rain"), COIN)
+
+
 def test_unseeded_draws_differ_between_chunks_and_calls():
     y = da.zeros(40, chunks=10)
     assert len(np.unique(dask.compute(fs.pit(y, COIN), fs.pit(y, COIN)))) == 80

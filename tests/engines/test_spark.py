@@ -170,6 +170,14 @@ def test_where_keeps_the_rows_that_match(spark):
     assert_scored(scored.toArrow(), table[900:])
 
 
+def test_a_scorer_in_a_step_of_ones_own(spark):
+    from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+
+    frame, scorer = to_spark(spark, forecasts(), 1), fs.Scorer(NORMAL, "y")
+    schema = from_arrow_schema(scorer.schema(to_arrow_schema(frame.schema, timezone="UTC")))
+    assert_scored(frame.mapInArrow(lambda batches: map(scorer, batches), schema).toArrow(), forecasts())
+
+
 def test_evaluate_reads_only_its_columns(spark):
     frame = to_spark(spark, forecasts(), 1).selectExpr("*", "raise_error('read') AS other")
     assert_summarizes(fs.evaluate(frame, NORMAL, "y", by="model"), forecasts())

@@ -43,7 +43,10 @@ def _holds(values: Iterable[Any], kinds: tuple[type, ...]) -> bool:
     for value in values:
         if isinstance(value, kinds):
             return True
-        nested = value.given if isinstance(value, Forecast) else value
-        if isinstance(nested, Mapping) and _holds(nested.values(), kinds):
+        if isinstance(value, Forecast) and _holds(value.given.values(), kinds):
+            return True
+        if isinstance(value, Mapping) and _holds(
+            (v for v in value.values() if isinstance(v, Forecast)), kinds
+        ):
             return True
     return False

@@ -7,10 +7,11 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
+import pyarrow as pa
 
 from fastscore.errors import InvalidForecast
 from fastscore.scoring import feeds
-from fastscore.scoring.arrow import is_list, is_numeric, to_float64
+from fastscore.scoring.arrow import ARROW_ARRAYS, decoded, is_list, is_numeric, to_float64
 from fastscore.scoring.containers.call import Call, Operand
 from fastscore.scoring.containers.chunk import Chunk
 
@@ -58,11 +59,11 @@ def _rows(operand: Operand) -> tuple[da.Array, bool] | None:
     """The operand as a Dask array, and whether its last axis is a list. None if all rows share it."""
     value, vector = operand.value, operand.vector
     if not isinstance(value, da.Array):
-        value = value if type(value) is np.ndarray else feeds.as_array(value)
+        if type(value) is not np.ndarray:
+            value = _key_values(value) if operand.name == "key" else feeds.as_array(value)
         if not isinstance(value, np.ndarray):
             vector = vector and not is_list(value.type)
-            plain = is_numeric(value.type) and operand.name != "key"
-            value = to_float64(value) if plain else value.to_numpy(zero_copy_only=False)
+            value = to_float64(value) if is_numeric(value.type) else value.to_numpy(zero_copy_only=False)
         if value.ndim <= vector or np.isscalar(operand.value):
             return None
         value = da.from_array(value, chunks=-1, name=False)
@@ -72,6 +73,15 @@ def _rows(operand: Operand) -> tuple[da.Array, bool] | None:
         is_sized = value.dtype != object and not any(map(math.isnan, value.shape))
         value = value.rechunk({axis: "auto" for axis in range(value.ndim - 1) if is_sized} | {-1: -1})
     return value, vector
+
+
+def _key_values(key: Any) -> np.ndarray:
+    if np.ndim(key) != 1:
+        return np.asarray(key)
+    array = decoded(key if isinstance(key, ARROW_ARRAYS) else pa.array(key, from_pandas=True))
+    # As floats, which is how NumPy holds nulls, large integers would run together.
+    exact = array.null_count and pa.types.is_integer(array.type)
+    return np.array(array.to_pylist(), object) if exact else array.to_numpy(zero_copy_only=False)
 
 
 def _check_shapes(call: Call, given: dict[int, tuple[da.Array, bool]]) -> None:
