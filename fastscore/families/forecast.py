@@ -39,6 +39,7 @@ class Forecast:
 
     parameters: ClassVar[dict[str, Parameter]]
     settings: ClassVar[dict[str, Setting]]
+    _lists: ClassVar[list[Parameter]]
     _defaults: ClassVar[dict[str, Any]]
 
     def __init_subclass__(cls) -> None:
@@ -49,6 +50,7 @@ class Forecast:
             delattr(cls, name)
         cls.parameters = {name: field for name, field in fields.items() if isinstance(field, Parameter)}
         cls.settings = {name: field for name, field in fields.items() if isinstance(field, Setting)}
+        cls._lists = [field for field in cls.parameters.values() if field.vector]
         cls._defaults = {name: field.default for name, field in fields.items()}
         keyword = inspect.Parameter.KEYWORD_ONLY
         cls.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
@@ -66,8 +68,8 @@ class Forecast:
                 raise TypeError(str(unknown("parameter", name, self._defaults, family)))
             if value is REQUIRED:
                 raise TypeError(f"{family} needs {name}=")
-            if type(value) is list:
-                given[name] = value.copy()
+        for field in self._lists:
+            given[field.name] = field.kept(given[field.name])
         if self.one_of and sum(given[name] is not None for name in self.one_of) != 1:
             raise TypeError(f"{family} needs exactly one of {' and '.join(f'{n}=' for n in self.one_of)}")
         # Not kept as attributes of their own: a parameter called `mean` would hide the method.

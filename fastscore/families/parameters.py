@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+from collections.abc import KeysView
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -58,6 +59,14 @@ class Parameter:
         if value is None:
             return self.default is not None
         return not (self.words and isinstance(value, str) and value in self.words)
+
+    def kept(self, value: Any) -> Any:
+        """A list of items or of names as a copy, since a family may prepare tables from it."""
+        if isinstance(value, list | KeysView):
+            return list(value)
+        if getattr(value, "ndim", None) == 1 and hasattr(value, "tolist"):
+            return value.tolist() if isinstance(next(iter(value), None), str) else value.copy()
+        return value
 
     def columns(self, value: Any) -> list[str]:
         """The columns that `value` names."""

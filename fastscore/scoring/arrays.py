@@ -20,7 +20,7 @@ from fastscore.scoring.containers.chunk import Chunk
 from fastscore.scoring.direct import direct_score
 from fastscore.scoring.draws import stream
 from fastscore.scoring.job import Arguments, Draws, Job
-from fastscore.scoring.keys import hash_keys
+from fastscore.scoring.keys import hash_keys, key_columns
 from fastscore.scoring.mixed import MixedJob, job_for
 from fastscore.scoring.program import Unavailable
 from fastscore.scoring.scores import formula_of
@@ -41,23 +41,6 @@ def _common_shape(job: Job | MixedJob) -> feeds.Shape:
         raise ValueError(
             f"the rows do not broadcast together: {listed} (lists run along the last axis)"
         ) from None
-
-
-def _dimensions(array: Any) -> int:
-    return 1 if isinstance(array, ARROW_ARRAYS) else np.ndim(array)
-
-
-def _counters(key: Any, shape: feeds.Shape) -> Any:
-    """The hash of `key`, which is one array or a tuple or list of them."""
-    several = isinstance(key, tuple | list) and key and all(map(_dimensions, key))
-    columns = []
-    for part in key if several else [key]:
-        if _dimensions(part) != 1 or len(shape) != 1:
-            part = np.broadcast_to(part, shape).reshape(-1)
-        columns.append(part if isinstance(part, ARROW_ARRAYS) else pa.array(part, from_pandas=True))
-        if len(part) != math.prod(shape):
-            raise ValueError(f"key has {len(part)} values for {math.prod(shape)} rows")
-    return hash_keys(columns)
 
 
 def apply(
@@ -91,7 +74,7 @@ def apply(
     shape = _common_shape(job)
     rows = math.prod(shape)
     output, status = np.empty(rows), np.zeros(rows, np.uint8)
-    counters = _counters(key, shape) if key is not None and seed is not None else None
+    counters = hash_keys(key_columns(key, shape)) if key is not None and seed is not None else None
     if chunk and counters is None and seed is not None:
         counters = chunk.positions(shape)
     seeded = stream(seed) if random else 0

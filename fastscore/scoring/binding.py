@@ -1,10 +1,14 @@
 """Find the feed of each argument: in the arrays that were passed, or in the columns of a batch."""
 
+import contextlib
+from collections.abc import Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from fastscore.families.forecast import Forecast
 from fastscore.families.parameters import Column, Parameter, column_name
 from fastscore.scoring import feeds, labels
 from fastscore.scoring.arrow import is_list, is_numeric
@@ -51,3 +55,26 @@ def bind_column(batch: Any, place: str, name: str, parameter: Parameter, value: 
             f"with a table, {name} cannot be an array of rows: add it as a column, and name that"
         )
     return feed
+
+
+def refuse_numbers_as_names(forecast: Forecast, columns: Sequence[str]) -> None:
+    """A pivot names its columns 1, 2, ...; listed without quotes, they would be scored as constants."""
+    numbered = set()
+    for name in columns:
+        with contextlib.suppress(ValueError):
+            numbered.add(float(name))
+
+    def check(parameter: Parameter, value: Any) -> Any:
+        is_listed = isinstance(value, list | tuple) or hasattr(
+            value, "is_monotonic_increasing"
+        )  # or an index
+        is_data = parameter.name in ("members", "sample", "values", "probs")
+        if is_data and is_listed and len(value) and all(isinstance(v, Real) and v in numbered for v in value):
+            raise ValueError(
+                f"{parameter.name} lists numbers, but the data has columns with just those names: "
+                "quote them to name the columns, or pass a NumPy array to mean the numbers"
+            )
+        return value
+
+    if numbered:
+        forecast.converted(check)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastscore.errors import InvalidForecast
+from fastscore.families.by_family import ByFamily
 from fastscore.families.forecast import Forecast
 from fastscore.scoring.checks import FIRST_CHECK
 from fastscore.scoring.job import Fault
@@ -53,4 +54,6 @@ def lacking(forecast: Forecast, name: str, attempt: Callable[[str], object]) -> 
             continue
         offered.append(score)
     advice = f"{forecast.advice[name]}. " if name in forecast.advice else ""
+    if isinstance(forecast, ByFamily):
+        advice = "It has a score only if each of its forecasts does. "
     return ValueError(f"{type(forecast).__name__} has no {name}. {advice}Its scores are {', '.join(offered)}")

@@ -172,6 +172,8 @@ def as_array(value: Any) -> Any:
         return pa.array(value)
     if array.dtype.kind in "fiub":
         return array
+    if isinstance(value, list | tuple):
+        array = np.asarray(value, object)  # or a NaN among words would become a word
     flat = pa.array(array.reshape(-1), from_pandas=True)  # None, decimals, text, or lists as objects
     return to_float64(flat).reshape(array.shape) if is_numeric(flat.type) else flat
 

@@ -44,6 +44,7 @@ class Fault(NamedTuple):
 
     message: str
     values: dict[str, Any]
+    forecast: Forecast | None = None  # whose arguments they are
 
 
 class Job:
@@ -53,7 +54,7 @@ class Job:
         self, forecast: Forecast, results: tuple[Formula, ...], extra: Arguments, bind: Binder, draws: bool
     ) -> None:
         formulas, arguments = forecast.model()
-        self._family = type(forecast).__name__
+        self._forecast = forecast
         self.feeds: dict[str, Feed] = {}
         self._inputs: list[Any] = []
         self._fed: list[int] = []  # which of the inputs are feeds
@@ -87,6 +88,10 @@ class Job:
                 slots.append((name, None, _kind(self._inputs[-1])))
         self.program = program(formulas, (*slots, *last), results)
         self._sorted = self._lists and [n for n in self._lists if slots[n][1].sorted_for in self.program.used]
+
+    @property
+    def _family(self) -> str:
+        return type(self._forecast).__name__
 
     @property
     def row_cost(self) -> int:
@@ -159,13 +164,13 @@ class Job:
         check = self.program.checks[code - FIRST_CHECK]
         if isinstance(check, Rule):
             shown = {name: self.feeds[name].shown(shape, row) for name in check.shows if name in self.feeds}
-            return Fault(f"{self._family}: {check.message}", shown)
+            return Fault(f"{self._family}: {check.message}", shown, self._forecast)
         assert check.parameter
         domain, value = check.parameter.domain, self.feeds[check.name].shown(shape, row)
         if check.parameter.vector:
             value = value[domain.excludes(value)][0]
         role = "the outcome" if check.name == "y" else check.name
-        return Fault(f"{self._family}: {role} must be {domain.wording}", {check.name: value})
+        return Fault(f"{self._family}: {role} must be {domain.wording}", {check.name: value}, self._forecast)
 
 
 def _kind(value: Any) -> Any:

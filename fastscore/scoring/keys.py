@@ -4,6 +4,7 @@ It depends on values alone: 7 is the same as an integer of any width, a float or
 the same in any unit or zone, and a date is its midnight; text is its UTF-8 bytes; NaN is null.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,7 +14,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from fastscore.compilation import int64, kernel, reads, uint8, uint64, writes
-from fastscore.scoring.arrow import decoded, to_float64, unchunked
+from fastscore.scoring.arrow import ARROW_ARRAYS, decoded, to_float64, unchunked
 from fastscore.scoring.draws import mix
 
 Words = NDArray[np.uint64]
@@ -118,3 +119,32 @@ def hash_keys(arrays: Sequence[Any]) -> NDArray[np.int64]:
     for array in arrays:
         _absorb(hashes, np.ascontiguousarray(_words(array)))
     return hashes.view(np.int64)
+
+
+def key_columns(key: Any, shape: tuple[int, ...]) -> list[Any]:
+    """An array function's key (an array, a table or a list of arrays) as Arrow arrays of a value a row."""
+    if isinstance(key, str):
+        raise ValueError(f"key names the column {key!r}: pass its values here, or a table to fs.score")
+    if hasattr(key, "levels"):  # a pandas MultiIndex
+        key = key.to_frame(index=False)
+    if hasattr(key, "columns"):
+        parts = pa.table(key.reset_index(drop=True) if hasattr(key, "reset_index") else key).columns
+    else:
+        parts = key if isinstance(key, tuple | list) and any(map(_dimensions, key)) else [key]
+    rows = math.prod(shape)
+    if rows > 1 and not any(map(_dimensions, parts)):
+        raise ValueError("key must tell the rows apart, and a single value would give them all one draw")
+    columns = []
+    for part in parts:
+        if _dimensions(part) != 1 or len(shape) != 1:
+            part = np.broadcast_to(part, shape).reshape(-1)
+        if isinstance(part, np.ndarray) and part.dtype.kind in "mM":
+            part = part.astype(np.promote_types(part.dtype, f"{part.dtype.kind}8[s]"))  # Arrow has no hours
+        columns.append(part if isinstance(part, ARROW_ARRAYS) else pa.array(part, from_pandas=True))
+        if len(part) != rows:
+            raise ValueError(f"key has {len(part)} values for {rows} rows")
+    return columns
+
+
+def _dimensions(array: Any) -> int:
+    return 1 if isinstance(array, ARROW_ARRAYS) else np.ndim(array)

@@ -185,7 +185,8 @@ class Plan:
         unscored = job.run((rows,), 0, outputs, status, draws) if rows else 0
         if unscored and self.on_invalid == "raise" and (row := faults.first_invalid(status)) is not None:
             place = self.place(batch, origin, row)
-            raise faults.invalid(job.fault((rows,), row, status[row]), place, self._columns_by_argument())
+            fault = job.fault((rows,), row, status[row])
+            raise faults.invalid(fault, place, self._columns_by_argument(fault.forecast or self.forecast))
         return outputs, status, unscored
 
     def compute(self, batch: Any, origin: Origin = Origin(), draw: bool = True) -> Computed:  # noqa: B008
@@ -207,14 +208,14 @@ class Plan:
         ordered = {name: values[name] for name in self.definitions if name in values}
         return Computed(ordered, status, unscored, (outputs[-2], outputs[-1]) if interval else None)
 
-    def _columns_by_argument(self) -> dict[str, list[str]]:
+    def _columns_by_argument(self, forecast: Forecast) -> dict[str, list[str]]:
         columns = {"y": [self.observed]}
 
         def note(parameter: Parameter, value: Any) -> Any:
             columns.setdefault(parameter.name, []).extend(parameter.columns(value))
             return value
 
-        self.forecast.converted(note)
+        forecast.converted(note)
         return columns
 
     def _own_scores(

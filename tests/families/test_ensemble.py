@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -159,6 +160,29 @@ def test_fixed_lists_tensors_and_lists_of_columns():
         expected = np.where(gone.tolist() if columns == "fixed" else False, np.nan, pairwise(y, members))
         scored = fs.score(table, fs.Ensemble(members=columns), observed="y", scores=["crps"])
         assert_allclose(scored["crps"].to_numpy(), expected[5:])
+
+
+@pytest.mark.parametrize("size", [3, 20])
+@pytest.mark.parametrize("rest", [1e-15, 1e-200])
+def test_the_fair_crps_when_one_member_has_nearly_all_the_weight(size, rest):
+    forecast = fs.Ensemble(members=np.arange(1.0, size + 1), weights=[1] + [rest] * (size - 1))
+    assert fs.crps(0, forecast, fair=True) == pytest.approx(1 - size / 4, rel=1e-12)
+
+
+@pytest.mark.parametrize("size", [3, 20])
+def test_a_shared_list_is_kept_as_it_was_given(size):
+    members = np.zeros(size)
+    forecast = fs.Ensemble(members=members)
+    members += 100
+    assert fs.crps(1, forecast) == 1
+
+
+def test_members_named_by_a_frames_columns():
+    frame = pd.DataFrame({"y": [10.0, 20.0], "1": [9.0, 19], "2": [11.0, 21]})
+    scored = fs.score(frame, fs.Ensemble(members=frame.columns[1:]), observed="y", scores=["crps"])
+    assert_allclose(scored["crps"], 0.5)
+    with pytest.raises(ValueError, match="columns with just those names"):
+        fs.score(frame, fs.Ensemble(members=[1, 2]), observed="y")
 
 
 def test_refusals_name_their_cause():

@@ -119,6 +119,13 @@ def test_categories_by_row_and_outcomes_that_are_none_of_them():
         fs.score(table, forecast.replace(ordered=False), observed="y", scores=["rps"])
 
 
+def test_nan_among_words_is_missing_and_categories_must_differ():
+    forecast = fs.Categorical(probs=[0.25, 0.75], categories={"a": 0, "b": 1}.keys())
+    assert_allclose(fs.log_score(["a", np.nan], forecast), [np.log(4), np.nan])
+    with pytest.raises(ValueError, match="must all differ"):
+        forecast.replace(categories=["a", "a"])
+
+
 def test_only_numeric_categories_have_a_mean():
     assert fs.Categorical(probs=[0.25, 0.75], categories=[0, 4]).mean() == 3
     with pytest.raises(fs.InvalidForecast, match="numbers in rising order"):

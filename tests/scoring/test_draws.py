@@ -2,6 +2,7 @@ import datetime as dt
 from decimal import Decimal
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
@@ -90,6 +91,17 @@ def test_seeds_give_unrelated_draws_and_no_seed_gives_fresh_ones():
     assert np.abs(np.corrcoef(draws) - np.eye(4)).max() < 0.015
     assert len(np.unique(draws[:2])) == 2 * len(y)
     assert_array_equal(fs.score(pa.table({"y": y}), ATOM, observed="y", seed=1)["pit"], draws[1])
+
+
+def test_the_forms_of_a_key_for_arrays():
+    y, hours = np.zeros(3), np.arange(3).astype("datetime64[h]")
+    frame = pd.DataFrame({"site": "a", "time": hours}, index=[5, 3, 9])
+    expected = fs.score(frame.assign(y=y), ATOM, observed="y", seed=1, key={"time", "site"})["pit"]
+    for key in (frame, pd.MultiIndex.from_frame(frame), ["a", hours]):
+        assert_array_equal(fs.pit(y, ATOM, seed=1, key=key), expected)
+    for key, message in [("id", "names the column"), (5, "tell the rows apart"), ([1, 2], "2 values for 3")]:
+        with pytest.raises(ValueError, match=message):
+            fs.pit(y, ATOM, seed=1, key=key)
 
 
 def test_a_scorer_refuses_a_seed_without_a_key():

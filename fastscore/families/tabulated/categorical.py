@@ -138,5 +138,11 @@ class Categorical(Forecast):
         order = "The categories have no order: list them in categories=, and name their column in member_id="
         return {"crps": "For ordered categories use rps", **dict.fromkeys(_NEEDS_ORDER, order)}
 
+    def check(self) -> None:
+        listed = self.categories if isinstance(self.categories, list | tuple) else ()
+        flat = [category for category in listed if isinstance(category, str | int | float)]
+        if len(set(flat)) < len(flat):
+            raise ValueError(f"categories must all differ, but they are {listed}")
+
     def model(self) -> Model:
         return Model(_ORDERED if self.ordered else _UNORDERED, self.arguments())

@@ -65,9 +65,9 @@ class Ensemble(Forecast):
             present = ~np.isnan(members) & ~np.isnan(weights)
             members, weights = members[present], weights[present]
         ordinary = (np.abs(members) < 1e300).all() and ((weights >= 0) & (weights < INF)).all()
-        return (
-            prepared(self, prepare, members, weights) if ordinary and np.count_nonzero(weights) > 1 else None
-        )
+        # The tables of the fair CRPS would cancel if one member had nearly all the weight.
+        is_spread = ordinary and weights.max(initial=0) < 0.99 * weights.sum()
+        return prepared(self, prepare, members, weights) if is_spread else None
 
 
 @functools.cache

@@ -40,11 +40,6 @@ def ordered(members: Items, count: Lanes) -> Items:
     return sort(members)
 
 
-@inline
-def self_share(count: Lanes) -> Lanes:
-    return 1.0 / count
-
-
 @outline
 def _guarded_sum(
     ordered: Items, count: Lanes, scale: Lanes, centre: Lanes, low: Lanes, high: Lanes, fair: Lanes
@@ -130,6 +125,4 @@ def mean(loc: Lanes, scale: Lanes, ordered: Items, count: Lanes) -> Lanes:
     return loc + scale * result
 
 
-EQUAL_WEIGHTS = RANKED.extended(
-    count, ordered, self_share, region, crps, crps_fair, twcrps, ranks, quantile, mean
-)
+EQUAL_WEIGHTS = RANKED.extended(count, ordered, region, crps, crps_fair, twcrps, ranks, quantile, mean)

@@ -27,13 +27,12 @@ class Sample(NamedTuple):
     passed: Floats  # the weight of the first k members, scaled to sum to `count`
     count: float
     mean: float
-    self_share: float
     plain: Areas
     fair: Areas
 
 
 def prepare(members: Floats, weights: Floats) -> Sample:
-    """The tables of finite members with weights of which at least two are above 0."""
+    """The tables of finite members with weights of which none is nearly all."""
     count, order = len(members), np.argsort(members)
     order = order[weights[order] > 0]
     members, weights = members[order], weights[order] / weights.max()
@@ -50,9 +49,7 @@ def prepare(members: Floats, weights: Floats) -> Sample:
 
     passed = np.append(left[:-1] * count / left[-1], count)
     mean = float(members @ (weights / whole))
-    return Sample(
-        knots, passed, float(count), mean, float(squares / whole**2), areas(0.0), areas(squares / whole)
-    )
+    return Sample(knots, passed, float(count), mean, areas(0.0), areas(squares / whole))
 
 
 @outline
@@ -127,8 +124,8 @@ def mean(loc: Lanes, scale: Lanes, sample: Sample) -> Lanes:
 
 
 @inline
-def self_share(sample: Sample) -> Lanes:
-    return splat(sample.self_share)
+def count(sample: Sample) -> Lanes:
+    return splat(sample.count)
 
 
-SHARED = RANKED.extended(ranks, crps, crps_fair, twcrps, quantile, mean, self_share)
+SHARED = RANKED.extended(ranks, crps, crps_fair, twcrps, quantile, mean, count)

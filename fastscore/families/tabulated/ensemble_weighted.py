@@ -35,22 +35,43 @@ def has_weight(weighted: Weighted) -> Mask:
 
 
 @inline
-def self_share(weighted: Weighted) -> Lanes:
-    _, weights, whole, _ = weighted
-    squares = splat(0.0)
-    for position in range(weights.size):
-        squares += item(weights, position) * item(weights, position)
-    return squares / (whole * whole)
+def pairs(scale: Lanes, weighted: Weighted) -> tuple[Lanes, Lanes]:
+    """The weight of all pairs of different members, and their weighted half distances. Nothing cancels."""
+    members, weights, _, _ = weighted
+    mass, apart, passed, behind, last = splat(0.0), splat(0.0), splat(0.0), splat(0.0), splat(0.0)
+    for position in range(members.size):
+        weight, half = item(weights, position), 0.5 * scale * item(members, position)
+        behind += where((weight > 0.0) & (passed > 0.0), passed * (half - last), 0.0)
+        mass, apart, passed = fma(weight, passed, mass), fma(weight, behind, apart), passed + weight
+        last = where(weight > 0.0, half, last)
+    return mass, apart
+
+
+@inline
+def has_pairs(pairs: tuple[Lanes, Lanes]) -> Mask:
+    return pairs[0] > 0.0
+
+
+@inline
+def crps_fair(y: Lanes, loc: Lanes, scale: Lanes, weighted: Weighted, pairs: tuple[Lanes, Lanes]) -> Lanes:
+    members, weights, whole, _ = weighted
+    distance = splat(0.0)
+    for position in range(members.size):
+        weight = item(weights, position)
+        distance += where(
+            weight > 0.0, weight / whole * abs(fma(scale, item(members, position), loc - y)), 0.0
+        )
+    return where(distance < INF, distance - pairs[1] / pairs[0], INF)
 
 
 @outline
 def _sum_over_members(
-    loc: Lanes, scale: Lanes, weighted: Weighted, region: tuple[Lanes, Lanes, Lanes], left_out: Lanes
+    loc: Lanes, scale: Lanes, weighted: Weighted, region: tuple[Lanes, Lanes, Lanes]
 ) -> Lanes:
     """As with equal weights, from each end towards y, so that no share is a difference from 1."""
     members, weights, whole, _ = weighted
     y, low, high = region
-    unit = 2.0 / (whole * whole * (1.0 - left_out))
+    unit = 2.0 / (whole * whole)
     result = splat(0.0)
     for sign in (-1.0, 1.0):
         passed = splat(0.0)
@@ -59,7 +80,7 @@ def _sum_over_members(
             half = fma(0.5 * scale, item(members, position), -0.5 * (y - loc))
             half = sign * minimum(0.5 * high, maximum(0.5 * low, half))
             weight = item(weights, position)
-            growth = weight * (2.0 * passed + weight - left_out * whole) * unit
+            growth = weight * (2.0 * passed + weight) * unit
             result += where((half > 0.0) & (growth != 0.0), half * growth, 0.0)
             passed += weight
     return result
@@ -105,14 +126,15 @@ def mean(loc: Lanes, scale: Lanes, weighted: Weighted) -> Lanes:
 
 WEIGHTED = RANKED.extended(
     weighted,
-    self_share,
+    pairs,
+    has_pairs,
+    crps_fair,
     region,
     ranks,
     quantile,
     mean,
-    crps=term(_sum_over_members, region=everywhere, left_out=0.0),
-    crps_fair=term(_sum_over_members, region=everywhere, left_out="self_share"),
-    twcrps=term(_sum_over_members, left_out=0.0),
+    crps=term(_sum_over_members, region=everywhere),
+    twcrps=_sum_over_members,
     rules=[
         Rule(
             term(same_length, first="members", second="weights"), "each member needs one weight", ("weights",)

@@ -163,6 +163,7 @@ def has_level(level: Lanes, table: Table) -> Mask:
     return found == found
 
 
+_NO_LEVEL = "each level that a score needs must be among the levels (coverage_90 needs 0.05 and 0.95)"
 _ANY_LEVELS = COARSE_PIT.extended(
     *(table, wis, parts, dispersion, overprediction, underprediction),
     *(neighbours, pit_lower, pit_upper, quantile),
@@ -173,7 +174,7 @@ _ANY_LEVELS = COARSE_PIT.extended(
             ("values", "levels"),
         ),
         Rule(has_distinct_levels, "no level may occur twice", ("levels",)),
-        Rule(has_level, "the quantile that is needed must be among the levels", ("levels",), "quantile"),
+        Rule(has_level, _NO_LEVEL, ("levels",), "quantile"),
     ],
 )
 _ORDERED_LEVELS = _ANY_LEVELS.extended(levels=_ladder_items, table=_ordered_table)

@@ -32,8 +32,8 @@ def pit_upper(ranks: Ranks) -> Lanes:
 
 
 @inline
-def has_pairs(self_share: Lanes) -> Mask:
-    return self_share < 1.0
+def has_pairs(count: Lanes) -> Mask:
+    return count > 1.0
 
 
 @inline
@@ -41,15 +41,15 @@ def is_region(region_start: Lanes, region_end: Lanes) -> Mask:
     return region_start <= region_end
 
 
-# `self_share` is the chance that two draws pick the same member. The fair CRPS leaves such pairs out.
 RANKED = COARSE_PIT.extended(
     cdf_left,
     cdf,
     pit_lower,
     pit_upper,
+    has_pairs,
     **LOGS_OF_CDF_LEFT,
     rules=[
-        Rule(has_pairs, "the fair CRPS needs at least two members", needed_by="crps_fair"),
+        Rule("has_pairs", "the fair CRPS needs at least two members", needed_by="crps_fair"),
         Rule(is_region, "twcrps needs lower <= upper", ("region_start", "region_end"), needed_by="twcrps"),
     ],
 )
