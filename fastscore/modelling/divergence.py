@@ -15,6 +15,7 @@ from fastscore.scoring.atoms import is_atom
 from fastscore.stats.inputs import Floats
 
 _SIMPLE_ROWS_AT_ONCE = 1 << 16
+_MOST_AT_AN_END = 1e-5
 _ENDS = np.array([[0.0], [1.0]])
 
 
@@ -54,11 +55,16 @@ def _between_classes(rows: Rows, p: Forecast, q: Forecast) -> Floats:
 def _by_quadrature(rows: Rows, p: Forecast, q: Forecast) -> Floats:
     p_ends, q_ends = landmarks(p, len(rows), _ENDS), landmarks(q, len(rows), _ENDS)
     distribution = quadrature(p, len(rows), breaks=np.concatenate([q_ends, landmarks(q, len(rows))]))
-    log_p, log_q = p.logpdf(distribution.points), q.logpdf(distribution.points)
-    unmatched = (log_q == -np.inf) | (_atoms(p, distribution.points) & ~_atoms(q, distribution.points))
+    atoms = _atoms(p, distribution.points)
+    # Near a pole, points round onto the end of the support, where a density says nothing.
+    inside = np.clip(distribution.points, *np.nextafter(p_ends, p_ends[::-1]))
+    points = np.where(atoms, distribution.points, inside)
+    log_p, log_q = p.logpdf(points), q.logpdf(points)
+    unmatched = (log_q == -np.inf) | (atoms & ~_atoms(q, points))
     infinite = unmatched.any(axis=0) | (p_ends[0] < q_ends[0]) | (p_ends[1] > q_ends[1])
-    # A node that has rounded onto a pole of both densities adds nothing.
-    log_ratios = np.where(infinite | (log_p == np.inf), 0.0, log_p - log_q)
+    log_ratios = np.where(infinite, 0.0, log_p - log_q)
+    if (distribution.expect(lambda y: (y != points) & (log_ratios != 0)) > _MOST_AT_AN_END).any():
+        raise ValueError("p has too much probability within rounding error of an end of its support")
     distribution.check_tails(lambda _: np.abs(log_ratios) + 1e-6, "the divergence")
     return np.where(infinite, np.inf, np.maximum(distribution.expect(lambda _: log_ratios), 0.0))
 

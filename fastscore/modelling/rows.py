@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastscore.families import Categorical, Forecast, Histogram
+from fastscore.families import Categorical, Forecast, Histogram, Quantiles
 from fastscore.families.parameters import Parameter
 from fastscore.scoring import feeds
 from fastscore.scoring.arrays import apply_method
@@ -28,6 +28,8 @@ def map_rows(
 
     `rows` are the parts' places in C order, and the function gives an array of shape `width` for each.
     """
+    if any(isinstance(forecast, Quantiles) for forecast in forecasts):
+        raise ValueError("this needs a whole distribution, which a few Quantiles do not fix")
     masks = np.broadcast_arrays(*map(present_rows, forecasts))
     shape, present = masks[0].shape, np.flatnonzero(np.all(masks, axis=0))
     lengths = [1]

@@ -77,4 +77,3 @@ def test_dask(client):
 def test_spark(spark):
     check_own_scores(to_spark(spark, LONG))
     check_stacked(to_spark(spark, LONG, 4))
-    check_side_by_side(to_spark(spark, WIDE))

@@ -20,6 +20,14 @@ def test_heavy_tails_against_the_integral():
     np.testing.assert_allclose(found, [expected, np.nan], rtol=1e-7)
 
 
+def test_a_pole_at_which_the_other_density_vanishes():
+    # Between the arcsine law and the density 2 (1 - x), since E log x = E log (1 - x) = -2 log 2.
+    q = fs.Beta(a=[1.0], b=[2.0])
+    assert fs.kl_divergence(fs.Beta(a=[0.5], b=[0.5]), q) == pytest.approx(np.log(8 / np.pi), rel=1e-6)
+    with pytest.raises(ValueError, match="within rounding error of an end"):
+        fs.kl_divergence(fs.Beta(a=[0.5], b=[0.05]), q)
+
+
 def test_counts():
     p = np.array([0.01, 4.0, 900.0, 1e7])
     q = p + np.sqrt(p)

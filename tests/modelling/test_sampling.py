@@ -51,6 +51,8 @@ def test_categories_come_back_as_labels():
     assert np.mean(drawn == "dry") == pytest.approx(0.8, abs=0.04)
 
 
-def test_columns_cannot_be_sampled():
+def test_what_cannot_be_sampled():
+    with pytest.raises(ValueError, match="whole distribution"):
+        fs.sample(fs.Quantiles(values=[1, 2], levels=[0.1, 0.5]), 5)
     with pytest.raises(ValueError, match="names the column 'mu'"):
         fs.sample(fs.Normal(loc="mu", scale=1), 5)
