@@ -29,6 +29,8 @@ Names = str | Sequence[str] | None
 
 def as_names(names: Names, keyword: str) -> tuple[str, ...]:
     """One column name, several or none, as a tuple without repeats."""
+    if isinstance(names, set | frozenset):  # its order changes from run to run, and the draws would with it
+        names = sorted(names, key=str)
     listed = (
         ()
         if names is None
