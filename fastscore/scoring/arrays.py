@@ -27,7 +27,7 @@ from fastscore.scoring.scores import formula_of
 
 # Numbers read in one call of a kernel: enough to hide Python's share, few enough for copies to stay in cache.
 BLOCK = 1 << 18
-_PLAIN_OPTIONS = ({}, {"threads": 1})
+_PLAIN_OPTIONS: tuple[dict[str, int], ...] = ({}, {"threads": 1})
 
 
 def _common_shape(job: Job | MixedJob) -> feeds.Shape:

@@ -222,7 +222,7 @@ class StudentT(Forecast):
     _one_df = formulas.extended(standard_excess=_excess_by_table)
 
     def model(self) -> Model:
-        if not (isinstance(self.df, numbers.Real) and self.df > 0.6):
+        if not (isinstance(self.df, numbers.Real) and float(self.df) > 0.6):
             return super().model()
         table = functools.partial(_excess_table, float(self.df))
         return Model(self._one_df, {**self.arguments(), "excess_table": (None, table)})

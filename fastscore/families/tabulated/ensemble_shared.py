@@ -24,8 +24,8 @@ class Areas(NamedTuple):
 
 class Sample(NamedTuple):
     knots: Floats  # the members in order, with the first and the last repeated
-    passed: Floats  # the weight of the first k members, scaled to sum to `count`
-    count: float
+    passed: Floats  # the weight of the first k members, scaled to sum to `members`
+    members: float
     mean: float
     plain: Areas
     fair: Areas
@@ -49,7 +49,7 @@ def prepare(members: Floats, weights: Floats) -> Sample:
 
     passed = np.append(left[:-1] * count / left[-1], count)
     mean = float(members @ (weights / whole))
-    return Sample(knots, passed, float(count), mean, areas(0.0), areas(squares / whole))
+    return Sample(knots, passed, float(count), mean, areas(0.0), areas(float(squares / whole)))
 
 
 @outline
@@ -71,7 +71,7 @@ def ranks(y: Lanes, loc: Lanes, scale: Lanes, sample: Sample) -> Ranks:
     return (
         below,
         gather(sample.passed, _bisect(sample.knots, size, y, loc, scale, True), 0),
-        splat(sample.count),
+        splat(sample.members),
     )
 
 
@@ -113,7 +113,7 @@ def twcrps(
 
 @inline
 def quantile(level: Lanes, loc: Lanes, scale: Lanes, sample: Sample) -> Lanes:
-    rank = level * sample.count * where(level < 1.0, LEVEL_SLACK, 2.0)
+    rank = level * sample.members * where(level < 1.0, LEVEL_SLACK, 2.0)
     short = _bisect(sample.passed, len(sample.passed) - 2, rank, splat(0.0), splat(1.0), False)
     return loc + scale * gather(sample.knots, short, 1)
 
@@ -125,7 +125,7 @@ def mean(loc: Lanes, scale: Lanes, sample: Sample) -> Lanes:
 
 @inline
 def count(sample: Sample) -> Lanes:
-    return splat(sample.count)
+    return splat(sample.members)
 
 
 SHARED = RANKED.extended(ranks, crps, crps_fair, twcrps, quantile, mean, count)
