@@ -16,3 +16,11 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the real data sets (../shared/data) are absent")
     return folder
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests share kernels, so one worker takes them all and compiles each once."""
+    for item in items:
+        if not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}.{item.path.stem}"))

@@ -44,7 +44,6 @@ def test_values_over_the_whole_domain(family):
         (fs.NegativeBinomial(mean=30, size=0.3), stats.nbinom(0.3, 0.3 / 30.3)),
         (fs.NegativeBinomial(mean=2, size=0.005), stats.nbinom(0.005, 0.005 / 2.005)),
     ],
-    ids=repr,
 )
 def test_crps_is_the_integral_that_defines_it(forecast, peer):
     k, y = np.arange(-3, 20_000), np.array([-2.5, 0, 1e-20, 0.5, 1, 3, 7, 11.5, 12, 12.25, 140])
