@@ -79,15 +79,13 @@ def _is_filled(column: pa.StringArray) -> pa.BooleanArray:
 
 
 def cut_blocks(text: Iterable[str], header: Header, path: str) -> Iterator[Block]:
-    whole_rows = _rows_pattern(header.delimiter)
     line, skip, rest = header.lines + 1, header.length, ""
     for piece in _with_final_line_end(text):
         rest, skip = rest + piece[skip:], max(skip - len(piece), 0)
         first_end = rest.find("\n")
         if (len(rest) if first_end < 0 else first_end) > MAX_LINE_LENGTH:
             raise too_long(path, line)
-        quoted = whole_rows.match(rest) if '"' in rest else None
-        end = quoted.end() if quoted else rest.rfind("\n") + 1
+        end = _end_of_rows(rest, header.delimiter)
         block, rest = rest[:end], rest[end:]
         if block and not block.isspace():
             yield Block(path, header, line, block)
@@ -105,9 +103,13 @@ def _with_final_line_end(text: Iterable[str]) -> Iterator[str]:
     yield "\n"
 
 
-def _rows_pattern(delimiter: str) -> re.Pattern[str]:
-    """Matches whole rows, and stops before one whose quotes are wrong: they could swallow other rows."""
+def _end_of_rows(text: str, delimiter: str) -> int:
+    """Where the last whole row ends. A row whose quotes are wrong could swallow others, so it never does."""
     boundary = re.escape(delimiter) + r"\n"
     quoted_cell = rf'(?<![^{boundary}])"[^"]*+(?:""[^"]*+)*+"(?= *[{boundary}])'
-    plain_quote = rf'(?<=[^{boundary}])"'  # inside a cell that is not quoted, as in 5" of rain
-    return re.compile(rf'(?:[^"\n]*+(?:(?:{quoted_cell}|{plain_quote})[^"\n]*+)*+\n)*+')
+    quote = rf'(?:{quoted_cell}|(?<=[^{boundary}])")'  # or one inside a plain cell, as in 5" of rain
+    end = text.rfind("\n") + 1
+    if '"' not in text or re.fullmatch(rf'[^"]*+(?:{quote}[^"]*+)*+', text[:end]):
+        return end
+    rows = re.match(rf'(?:[^"\n]*+(?:{quote}[^"\n]*+)*+\n)*+', text)  # the same row by row, which is slower
+    return rows.end() if rows else 0

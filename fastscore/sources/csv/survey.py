@@ -26,6 +26,7 @@ class Reading:
     type: pa.DataType
     decimal: str = "."
     exact: bool = True  # the value must print as the cell does, so that no two labels become one
+    pointed: bool = False  # whole numbers print as 2.0, as pandas writes a column of integers with gaps
 
     def convert(self, text: pa.StringArray) -> pa.Array:
         return cells.with_point(text, self.decimal).cast(self.type)
@@ -37,12 +38,16 @@ class Reading:
             return False
         text = cells.with_point(text, self.decimal)
         if self.exact:
-            return values.cast(pa.string()).equals(text)
+            printed = values.cast(pa.string())
+            if self.pointed:
+                printed = pc.replace_substring_regex(printed, r"^(-?\d+)$", r"\1.0")
+            return printed.equals(text)
         # Codes with leading zeros, and ids longer than a double, are no measurements.
         return self.type != pa.float64() or not pc.match_substring_regex(text, _MEASUREMENT).false_count
 
 
-LABEL = (Reading(pa.int64()), Reading(pa.date32()), Reading(pa.float64()), Reading(pa.float64(), ","))
+_FLOATS = (Reading(pa.float64(), mark, pointed=pointed) for mark in ".," for pointed in (False, True))
+LABEL = (Reading(pa.int64()), Reading(pa.date32()), *_FLOATS)
 MEASURE = (*LABEL[:2], Reading(pa.float64(), exact=False), Reading(pa.float64(), ",", exact=False))
 TIME = (*MEASURE, Reading(pa.timestamp("us"), exact=False), Reading(_ZONED, exact=False))
 
