@@ -21,10 +21,11 @@ def test_crps(race, size, family, base, suffix, upper):
         base=fs.FAMILIES[base](**shape, loc=loc, scale=scale), lower=0, upper=upper
     )
     peer = getattr(sr, f"crps_{family[0].lower()}{suffix}")
+    peer_upper = min(upper, 200) if base == "Logistic" else upper  # its logistic forms give NaN for inf
     race(
         f"{family} {base} CRPS, {'one bound' if upper == np.inf else 'two bounds'}",
         ours=lambda: fs.crps(y, forecast, threads=1),
-        peer=lambda: peer(y, *shape.values(), loc, scale, 0.0, upper),
+        peer=lambda: peer(y, *shape.values(), loc, scale, 0.0, peer_upper),
         peer_name="scoringrules",
         floor=4,
         rows=rows,

@@ -1,8 +1,8 @@
 """An Epanechnikov kernel density on a shared sample, from power sums over the values within a bandwidth.
 
 The sample is cut into blocks just under two bandwidths long, so such a window is the end of one block and the
-start of the next. Each value keeps the power sums of the distances to those before it in its block, and to
-those after it. Unlike differences of running totals, these hold nothing that must cancel.
+start of the next. The tables hold power sums of the distances from a value to those before it in its block,
+and to those after it. Unlike differences of running totals, these hold nothing that must cancel.
 """
 
 import functools
@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.polynomial import Polynomial
 
-from fastscore.compilation import float64, inline, int64, kernel, reads, writes
-from fastscore.compilation.lanes import Bits, Lanes, Mask, any_lane, fma, maximum, polynomial, splat, where
+from fastscore.compilation import boolean, float64, inline, int64, kernel, reads, writes
+from fastscore.compilation.lanes import Bits, Lanes, fma, maximum, polynomial, splat, where
 from fastscore.compilation.memory import gather
 from fastscore.families.formulas import Formulas, term
 from fastscore.families.mixtures import split as splits
@@ -22,19 +22,24 @@ from fastscore.families.mixtures.shapes import COMPACT_PAIR_EXCESS
 from fastscore.families.mixtures.shared.sample import Sample, bare_crps, bare_quantile, extremes
 from fastscore.families.mixtures.shared.search import Floats, Search, count_up_to, search_in
 from fastscore.families.mixtures.split import Split, log_side, newton_step
-from fastscore.special.elementary import log, to_index
+from fastscore.special.elementary import log
 from fastscore.special.roots import Probe, solver
 
-# A value's record fills one cache line: the sums of the powers 0 to 4, and then where its block starts, where
-# the block before starts, and whether it ends its block. With a large sample, cache misses are the main cost.
-_POWERS, _START, _EARLIER_START, _IS_LAST, _RECORD = 5, 5, 6, 7, 8
+_POWERS = 5
+# Only every so many cuts keep their sums, and the values between are added one by one. With a large sample
+# that is faster than tables too big for the cache.
+_SHIFT = 3
+_SPACING = 1 << _SHIFT
 
 
 class Windows(NamedTuple):
     sample: Sample
     values: Search
-    before: Any  # at each cut, the record of the value before it; distances are in bandwidths
-    after: Any  # at each cut, the power sums of the value after it
+    counts: Any  # of each value; only the first if there are no ties
+    blocks: Search  # each block's first value
+    starts: Any  # two zeros, where each later block starts, and the number of values
+    before: Any  # at the kept cuts, the power sums of the value before; distances are in bandwidths
+    after: Any  # the same for the value after
 
 
 class Window(NamedTuple):
@@ -45,46 +50,50 @@ class Window(NamedTuple):
     right: tuple[Lanes, ...]
 
 
-@inline
-def _move(sums: Any, source: int, target: int, step: float, powers: int) -> None:
-    """Power sums seen from `step` further away, by the binomial theorem."""
-    for power in range(powers):
-        sums[target, power] = sums[source, power]
-    for lowest in range(1, powers):
-        for power in range(powers - 1, lowest - 1, -1):
-            sums[target, power] += step * sums[target, power - 1]
+@kernel(reads(float64), float64, writes(float64))
+def _steps_in_blocks(values: Any, bandwidth: float, steps: Any) -> None:
+    """At each cut, the distance across it; it is left alone between blocks."""
+    start = 0
+    for cut in range(1, len(values)):
+        if values[cut] - values[start] >= bandwidth * (2 - 2e-15):
+            start = cut
+        else:
+            steps[cut] = (values[cut] - values[cut - 1]) / bandwidth
 
 
-@kernel(reads(float64), reads(float64), float64, int64, writes(float64, 2), writes(float64, 2))
-def _fill_records(values: Any, counts: Any, bandwidth: float, powers: int, before: Any, after: Any) -> None:
-    start = earlier_start = 0
-    for index in range(len(values)):
-        if values[index] - values[start] >= bandwidth * (2 - 2e-15):
-            start, earlier_start, before[index, -1] = index, start, 1.0
-        if index > start:
-            _move(before, index, index + 1, (values[index] - values[index - 1]) / bandwidth, powers)
-        before[index + 1, 0] += counts[index]
-        before[index + 1, -3], before[index + 1, -2] = start, earlier_start
-    before[-1, -1] = 1.0
-    for index in range(len(values) - 1, -1, -1):
-        if not before[index + 1, -1]:
-            _move(after, index + 1, index, (values[index + 1] - values[index]) / bandwidth, powers)
-        after[index, 0] += counts[index]
+@kernel(reads(float64), reads(float64), boolean, int64, writes(float64), writes(float64, 2))
+def _sum_powers(steps: Any, counts: Any, forwards: bool, shift: int, running: Any, sums: Any) -> None:
+    """Carry the sums from value to value by the binomial theorem, and keep those at every 2^shift-th cut."""
+    for number in range(len(counts)):
+        index = number if forwards else len(counts) - 1 - number
+        step, cut = (steps[index], index + 1) if forwards else (steps[index + 1], index)
+        for lowest in range(len(running)):
+            if step < 0.0:
+                running[lowest] = 0.0
+            else:
+                for power in range(len(running) - 1, lowest, -1):
+                    running[power] += step * running[power - 1]
+        running[0] += counts[index]
+        if cut >> shift << shift == cut:
+            for power in range(len(running)):
+                sums[cut >> shift, power] = running[power]
 
 
-def _records(sample: Sample, powers: int) -> Floats:
-    shape = (2, len(sample.below), powers + _RECORD - _POWERS)
-    spare = np.zeros(math.prod(shape) + _RECORD)
-    records = spare[-spare.ctypes.data // 8 % _RECORD :][: math.prod(shape)].reshape(shape)
-    _fill_records(sample.values, sample.counts, sample.bandwidth, powers, *records)
-    return records
+def _power_sums(sample: Sample, powers: int, shift: int) -> tuple[Any, Floats, Floats]:
+    """The blocks' starts as in `Windows`, and the sums before and after the kept cuts."""
+    counts, steps = sample.counts, np.full(len(sample.below), -1.0)
+    _steps_in_blocks(sample.values, sample.bandwidth, steps)
+    before, after = np.zeros((2, (len(counts) >> shift) + 1, powers))
+    for forwards, sums in ((True, before), (False, after)):
+        _sum_powers(steps, counts, forwards, shift, np.zeros(powers), sums)
+    return np.pad(np.flatnonzero(steps < 0), (1, 0)), before, after
 
 
 def _half_pair_excess(sample: Sample) -> float:
     """Half of what smoothing adds to E|X - X'|. A value's earlier partners lie in its block and the last."""
     values, counts, excess = sample.values, sample.counts, Polynomial(COMPACT_PAIR_EXCESS)
-    before, after = _records(sample, len(excess))
-    start, earlier_start = before[1:, -3].astype(int), before[1:, -2].astype(int)
+    starts, before, after = _power_sums(sample, len(excess), 0)
+    earlier_start, start = (np.repeat(part, np.diff(starts[1:])) for part in (starts[:-2], starts[1:-1]))
     first = np.clip(np.searchsorted(values, values - 2 * sample.bandwidth), earlier_start, start)
     depths = np.where(first < start, 2 - (values - values[first]) / sample.bandwidth, 0)
     total = -np.sum(counts**2) * excess(2) / 2  # a value pairs with itself only once
@@ -97,28 +106,46 @@ def _half_pair_excess(sample: Sample) -> float:
 
 def epanechnikov_tables(sample: Sample) -> dict[str, Callable[[], Any]]:
     def windows() -> Windows:
-        before, after = _records(sample, _POWERS)
-        return Windows(sample, search_in(sample.values), before.ravel(), after.ravel())
+        values, (starts, before, after) = sample.values, _power_sums(sample, _POWERS, _SHIFT)
+        counts = sample.counts if len(values) < sample.size else sample.counts[:1]
+        blocks = search_in(values[starts[1:-1]])
+        return Windows(sample, search_in(values), counts, blocks, starts, before.ravel(), after.ravel())
 
     return {"windows": windows, "half_pair_excess": functools.partial(_half_pair_excess, sample)}
 
 
 @inline
-def _power_sums(records: Any, cut: Bits) -> tuple[Lanes, ...]:
-    row = cut * _RECORD
-    lowest = gather(records, row, 0), gather(records, row, 1), gather(records, row, 2)
-    return (*lowest, gather(records, row, 3), gather(records, row, 4))
+def _depth(x: Lanes, windows: Windows, index: Bits, side: int) -> Lanes:
+    reach = windows.sample.bandwidth
+    return (reach + side * (x - gather(windows.values.keys, index, 0))) * (1.0 / reach)
 
 
 @inline
-def _depth_sums(sums: tuple[Lanes, ...], depth: Lanes, present: Mask) -> tuple[Lanes, ...]:
-    s0, s1, s2, s3, s4 = sums
-    return (
-        where(present, fma(depth, s0, s1), 0.0),
-        where(present, polynomial(depth, (s2, 2.0 * s1, s0)), 0.0),
-        where(present, polynomial(depth, (s3, 3.0 * s2, 3.0 * s1, s0)), 0.0),
-        where(present, polynomial(depth, (s4, 4.0 * s3, 6.0 * s2, 4.0 * s1, s0)), 0.0),
+def _part(x: Lanes, windows: Windows, sums: Any, outer: Bits, inner: Bits, side: int) -> tuple[Lanes, ...]:
+    """The depth sums between two cuts, on the left (-1) or the right (1) of the window."""
+    kept, length = (outer if side > 0 else outer + (_SPACING - 1)) >> _SHIFT, (outer - inner) * side
+    loose, outermost = (outer - (kept << _SHIFT)) * side, outer - (side + 1) // 2
+    stored = loose < length
+    row, depth = (
+        where(stored, kept * _POWERS, 0),
+        _depth(x, windows, where(stored, outermost - loose * side, 0), side),
     )
+    s0, s1, s2 = gather(sums, row, 0), gather(sums, row, 1), gather(sums, row, 2)
+    s3, s4 = gather(sums, row, 3), gather(sums, row, 4)
+    first = where(stored, fma(depth, s0, s1), 0.0)
+    second = where(stored, polynomial(depth, (s2, 2.0 * s1, s0)), 0.0)
+    third = where(stored, polynomial(depth, (s3, 3.0 * s2, 3.0 * s1, s0)), 0.0)
+    fourth = where(stored, polynomial(depth, (s4, 4.0 * s3, 6.0 * s2, 4.0 * s1, s0)), 0.0)
+    loose = where(stored, loose, length)
+    for number in range(_SPACING - 1):
+        index = where(loose > number, outermost - number * side, 0)
+        depth = where(loose > number, _depth(x, windows, index, side), 0.0)
+        term = (
+            depth * gather(windows.counts, index, 0) if len(windows.counts) > 1 else depth * windows.counts[0]
+        )
+        first, second = first + term, fma(term, depth, second)
+        third, fourth = fma(term * depth, depth, third), fma(term * depth, depth * depth, fourth)
+    return first, second, third, fourth
 
 
 @inline
@@ -133,21 +160,18 @@ def window(x: Lanes, windows: Windows) -> Window:
     # x - reach and x + reach are rounded, which may misplace one value each.
     first = where(x - _before(values, first) < reach, first - 1, first)
     end = where(_before(values, end) - x >= reach, end - 1, end)
-    left, right = _power_sums(windows.after, first), _power_sums(windows.before, end)
-    start = to_index(gather(windows.before, end * _RECORD, _START))
-    earliest = to_index(gather(windows.before, end * _RECORD, _EARLIER_START))
-    if any_lane(first < earliest):  # a third block is within rounding of the edge, where it adds nothing
-        first = where(first < earliest, earliest, first)
-        left = _power_sums(windows.after, first)
-    behind, ahead = x - gather(values.keys, first, 0), _before(values, end) - x
+    last = _before(values, end)
+    block = count_up_to(windows.blocks, last)
+    start, earliest = (
+        gather(windows.starts, block, 0),
+        gather(windows.starts, where(block > 0, block - 1, 0), 0),
+    )
+    first = where(first < earliest, earliest, first)  # a third block is within rounding of the edge
     # A whole block could be either part. It goes where its depths are small, so that its tail stays exact.
-    all_behind = (gather(windows.before, end * _RECORD, _IS_LAST) > 0.0) & (ahead < 0.0)
-    has_right = (first < end) & ((first < start) | ((first == start) & ~all_behind))
-    cut = where(has_right, start, end)
+    all_behind = (gather(windows.starts, block, 1) == end) & (last < x)
+    cut = where((first < end) & ((first < start) | ((first == start) & ~all_behind)), start, end)
     return Window(
-        cut,
-        _depth_sums(left, (reach - behind) / reach, first < cut),
-        _depth_sums(right, (reach - ahead) / reach, has_right),
+        cut, _part(x, windows, windows.after, first, cut, -1), _part(x, windows, windows.before, end, cut, 1)
     )
 
 
