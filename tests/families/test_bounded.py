@@ -96,6 +96,11 @@ def test_without_bounds_it_is_the_base(family):
             assert_allclose(forecast.cdf(y[2:]), base.cdf(y[2:]), rtol=1e-11)
 
 
+def test_a_heavy_tail_keeps_its_density_where_z_overflows():
+    base, y = fs.StudentT(df=3, loc=0, scale=1e-200), [1.0, 1e300, inf]
+    assert_allclose(fs.log_score(y, fs.Truncated(base=base, lower=0)), fs.log_score(y, base) - np.log(2))
+
+
 def test_a_t_given_by_its_standard_deviation():
     by_std, by_scale = fs.StudentT(df=4, loc=1, std=2), fs.StudentT(df=4, loc=1, scale=2**0.5)
     scores = [fs.log_score(0.5, fs.Truncated(base=base, lower=0)) for base in (by_std, by_scale)]

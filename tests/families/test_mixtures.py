@@ -196,11 +196,13 @@ def test_invalid_forecasts_name_the_cause(forecast, message):
     assert np.isnan(fs.log_score(0.0, forecast, on_invalid="null"))
 
 
-def test_missing_values_and_unknown_kernels():
+def test_missing_values_and_bad_settings():
     scores = fs.log_score(0.0, fs.KDE(sample=pa.array([[0, 1], [0, None], None, []]), bandwidth="robust"))
     assert_array_equal(np.isnan(scores), [False, True, True, True])
     with pytest.raises(ValueError, match="epanechnikov"):
         fs.KDE(sample=[0, 1], kernel="epanechnikof")
+    with pytest.raises(TypeError, match="leave bandwidth= out"):
+        fs.KDE(sample=[0, 1], bandwidth=None)
 
 
 def test_the_16_published_gdp_figures(shared_data):

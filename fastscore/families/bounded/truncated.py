@@ -1,14 +1,20 @@
+import math
+
 from fastscore.compilation import inline, outline
-from fastscore.compilation.lanes import Lanes, Mask, fma, maximum, minimum, where
+from fastscore.compilation.lanes import Lanes, Mask, any_lane, fma, maximum, minimum, splat, where
 from fastscore.families.bounded.bounds import LOWER, UPPER, Bounded, for_each_base
 from fastscore.families.bounded.frame import Frame, clipped, frame, in_scales, mass
 from fastscore.families.bounded.moments import Ends, signed_tail
-from fastscore.families.bounded.shapes import Shape, log_fall
+from fastscore.families.bounded.shapes import STUDENT, Shape, log_fall
 from fastscore.families.forecast import Forecast, Model
 from fastscore.families.formulas import Formulas, Rule, term
+from fastscore.families.location_scale import log_distance
 from fastscore.families.parameters import Values, parameter, setting
 from fastscore.special.elementary import INF, exp, log, log1p, softplus
 from fastscore.special.roots import Probe, solver
+
+_FAR = 1e300
+_LOG_FAR = math.log(_FAR)
 
 
 @inline
@@ -30,7 +36,13 @@ def total(frame: Frame) -> Lanes:
 
 @inline
 def _log_density(y: Lanes, frame: Frame, total: Lanes) -> Lanes:
-    fall = log_fall(frame.distance, abs(in_scales(y, frame.mode, frame.scale)), frame.shape)
+    offset, excess = abs(in_scales(y, frame.mode, frame.scale)), splat(0.0)
+    if frame.shape.kind == STUDENT and any_lane(offset == INF):
+        # A heavy tail still has a density where the offset overflows, and it is a power law there.
+        beyond = (offset == INF) & (frame.shape.df < 1e20)
+        excess = where(beyond, log_distance(y, frame.mode, frame.scale) - _LOG_FAR, 0.0)
+        offset = where(beyond, _FAR, offset)
+    fall = log_fall(frame.distance, offset, frame.shape) - (frame.shape.df + 1.0) * excess
     return fall - log(total) - log(frame.scale)
 
 

@@ -117,6 +117,8 @@ class KDE(Forecast):
     def check(self) -> None:
         if not isinstance(self.kernel, str) or self.kernel not in bandwidth.FACTORS:
             raise unknown("kernel", str(self.kernel), bandwidth.FACTORS, "KDE")
+        if self.bandwidth is None:  # it would be read as missing in every row
+            raise TypeError("KDE: leave bandwidth= out for the automatic one, in place of passing None")
 
     def model(self) -> Model:
         arguments = self.arguments()
