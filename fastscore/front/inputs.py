@@ -7,6 +7,7 @@ from typing import Any
 
 from fastscore.families import Forecast
 from fastscore.front.opening import open_data
+from fastscore.scoring.binding import refuse_numbers_as_names
 from fastscore.sources.arrow import ArrowReader
 from fastscore.sources.source import Source, Wanted, empty_batch
 from fastscore.tables.long import gather_long
@@ -52,6 +53,8 @@ def prepare(
         rest=rest,
     )
     opened = open_data(data, wanted)
+    for forecast in forecasts:
+        refuse_numbers_as_names(forecast, opened.schema.names)
     source = _pruned(opened, conditions)
     source = without_sentinels(source, (*wanted.numbers, *wanted.outcomes), sentinels)
     if conditions.columns:
