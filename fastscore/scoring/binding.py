@@ -43,7 +43,8 @@ def bind_column(batch: Any, place: str, name: str, parameter: Parameter, value: 
         ):
             raise ValueError(
                 f"{name} needs a list in each row, but {role} holds single values; "
-                "fs.score and fs.evaluate gather such a long table when given key="
+                "name a list column or several columns. For members, samples, quantiles or probabilities "
+                "in one row each, see the manual on long tables"
             )
         return _feed(parameter, array, role)
     if parameter.columns(value):

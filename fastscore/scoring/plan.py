@@ -2,7 +2,7 @@
 
 import functools
 import numbers
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
@@ -14,19 +14,17 @@ from fastscore.errors import unknown
 from fastscore.families.forecast import Forecast
 from fastscore.families.formulas import Formula
 from fastscore.families.parameters import Parameter, column_name, point
-from fastscore.scoring import faults, feeds
-from fastscore.scoring.arrow import decoded, is_numeric, to_float64
+from fastscore.scoring import faults
 from fastscore.scoring.binding import bind_column
-from fastscore.scoring.checks import MISSING, SCORED
+from fastscore.scoring.checks import SCORED
 from fastscore.scoring.draws import stream
 from fastscore.scoring.job import Arguments, Draws, Fault, Job
 from fastscore.scoring.keys import hash_keys
 from fastscore.scoring.mixed import MixedJob, job_for
+from fastscore.scoring.own_scores import Floats, OwnScore, own_scores
 from fastscore.scoring.program import Unavailable
 from fastscore.scoring.scores import formula_of
 
-Floats = NDArray[np.float64]
-OwnScore: TypeAlias = Callable[[Floats, Forecast], Any]
 Scores: TypeAlias = (
     str | Mapping[str, OwnScore | str] | Iterable[str | OwnScore | Mapping[str, OwnScore]] | None
 )
@@ -201,7 +199,7 @@ class Plan:
         outputs, status, unscored = self.run(results, batch, origin)
         values = dict(zip(wanted, outputs, strict=False))
         if own := {name: score for name, score in self.definitions.items() if callable(score)}:
-            values |= self._own_scores(own, batch, status)
+            values |= own_scores(own, self.forecast, self.observed, batch, status)
             unscored = int(np.count_nonzero(status))
             for output in (*outputs, *values.values()):
                 output[status != SCORED] = np.nan
@@ -217,40 +215,3 @@ class Plan:
 
         forecast.converted(note)
         return columns
-
-    def _own_scores(
-        self, own: Mapping[str, OwnScore], batch: Any, status: NDArray[np.uint8]
-    ) -> dict[str, Floats]:
-        """Call users' functions on the sound rows. A row for which one gives NaN becomes missing."""
-        rows = np.flatnonzero(status == SCORED)
-        values = {name: np.full(len(status), np.nan) for name in own}
-        if len(rows):
-            columns = {name: _take(batch[name], rows) for name in (*self.forecast.columns(), self.observed)}
-            forecast = self.forecast.converted(functools.partial(_with_arrays, columns))
-            for name, function in own.items():
-                result = feeds.numbers(function(_plain(columns[self.observed]), forecast), f"score {name!r}")
-                if result.shape != rows.shape:
-                    raise ValueError(
-                        f"score {name!r} must give one value a row, not the shape {result.shape}"
-                    )
-                values[name][rows] = result.block(rows.shape, 0, len(rows))
-                status[rows[np.isnan(values[name][rows])]] = MISSING
-        return values
-
-
-def _take(array: Any, rows: NDArray[np.intp]) -> Any:
-    return array if len(rows) == len(array) else decoded(array).take(rows)
-
-
-def _plain(array: Any) -> Any:
-    return to_float64(array) if is_numeric(array.type) else array
-
-
-def _with_arrays(columns: Mapping[str, Any], parameter: Parameter, value: Any) -> Any:
-    """`value` with the arrays in place of columns' names."""
-    if (name := column_name(value)) is not None:
-        return _plain(columns[name])
-    if parameter.columns(value):
-        parts = [_with_arrays(columns, parameter, part) for part in value]
-        return np.stack(np.broadcast_arrays(*parts), axis=-1)
-    return value
