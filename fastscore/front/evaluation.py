@@ -116,11 +116,14 @@ def evaluate(
     The other arguments are those of `score`. A summary never draws, so `seed` does not change it.
     """
     by, key, on = as_names(by, "by"), as_names(key, "key"), as_names(on, "on")
-    observed = check_arguments(forecast, observed)
+    observed = truth_column = check_arguments(forecast, observed)
+    if truth is not None and observed in forecast.columns():  # hubs call both columns "value"
+        observed = f"{observed} (truth)"
     source, (forecast,) = prepare(
         data,
         [forecast],
         observed,
+        truth_column=truth_column,
         by=by,
         numbers=as_names(weights, "weights"),
         key=key,

@@ -1,6 +1,6 @@
 """From the caller's data and keywords to a source that has one row for each forecast and its outcome."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -12,9 +12,9 @@ from fastscore.sources.arrow import ArrowReader
 from fastscore.sources.source import Source, Wanted, empty_batch
 from fastscore.tables.long import gather_long
 from fastscore.tables.roles import forecast_roles, with_outcomes_as_text
-from fastscore.tables.sentinels import without_sentinels
+from fastscore.tables.sentinels import sentinel_words, without_sentinels
 from fastscore.tables.steps import Selection, with_step
-from fastscore.tables.truth import Truth
+from fastscore.tables.truth import Truth, with_alias
 from fastscore.tables.where import Filter, Where, parse_where
 
 
@@ -34,14 +34,16 @@ def prepare(
     on: Sequence[str] = (),
     missing: Any = (),
     threads: int | None = None,
+    truth_column: str | None = None,
 ) -> tuple[Source, list[Forecast]]:
     """The source, and the forecasts as they apply to it.
 
     `numbers`, `labels` and `times` are the job's other columns; `rest` says that it returns all the others.
+    `truth_column` is the outcomes' name in `truth`, where that is not `observed`.
     """
     if on and truth is None:
         raise ValueError("on= names the columns on which truth= is joined, but there is no truth=")
-    conditions, sentinels, on = parse_where(where), _words(missing), tuple(dict.fromkeys(on))
+    conditions, sentinels, on = parse_where(where), sentinel_words(missing), tuple(dict.fromkeys(on))
     own, outcome = forecast_roles(forecasts, observed)
     beside = outcome if truth is None else Wanted()
     wanted = Wanted(
@@ -62,12 +64,16 @@ def prepare(
 
     outcomes = None
     if truth is not None:
-        table = open_data(truth, replace(outcome, labels=on, missing=sentinels))
-        outcomes = Truth(without_sentinels(table, [observed], sentinels), source, observed, on)
+        stored = truth_column or observed
+        table = open_data(truth, replace(forecast_roles(forecasts, stored)[1], labels=on, missing=sentinels))
+        table = without_sentinels(table, [stored], sentinels)
+        outcomes = Truth(
+            table if stored == observed else with_alias(table, stored, observed), source, observed, on
+        )
         source = outcomes.require_match(source, is_stream=isinstance(opened, ArrowReader))
 
     others = (*on, *times, *labels, *numbers, *beside.numbers, *beside.outcomes)
-    source, wide = gather_long(source, forecasts, key, by, others, threads)
+    source, wide = gather_long(source, forecasts, key, by, others, threads, on)
     if outcomes is not None:
         read = [*(name for forecast in wide for name in forecast.columns()), *by, *key, *others]
         source = outcomes.join(source, source.schema.names if rest else read, threads)
@@ -80,10 +86,3 @@ def _pruned(source: Source, conditions: Filter) -> Source:
     schema = source.select(conditions.columns)
     conditions.holds(empty_batch(schema))  # a value of the wrong type is an error before any work
     return source.prune(conditions.columns, partial(conditions.may_hold, schema))
-
-
-def _words(missing: Any) -> tuple[str, ...]:
-    if missing is None:
-        return ()
-    is_several = isinstance(missing, Iterable) and not isinstance(missing, str)
-    return tuple(map(str, missing if is_several else [missing]))

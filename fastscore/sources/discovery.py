@@ -104,7 +104,9 @@ def _matches(pattern: Path, root: Path) -> Iterator[tuple[Path, Format]]:
     for path in sorted(map(Path, glob.glob(str(pattern), recursive=True))):
         below = path.relative_to(root).parts
         if not any(_is_hidden(name) and not _asks_for(pattern, name) for name in below):
-            yield from _walk(path, ())
+            # *.txt names its files outright, whereas * would take in a README.
+            is_named = path.is_file() and path.suffix != "" and path.suffix == pattern.suffix
+            yield from _named(path) if is_named else _walk(path, ())
 
 
 def _asks_for(pattern: Path, name: str) -> bool:

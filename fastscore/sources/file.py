@@ -1,7 +1,7 @@
 """What a file format must give for its files to be part of a data set."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -36,6 +36,9 @@ class DataFile(ABC):
     @abstractmethod
     def stretches(self, columns: Sequence[str], labels: Sequence[str]) -> Iterator[Stretch]:
         """The rows in order. `columns` are all in `schema`; `labels` may come dictionary-encoded."""
+
+    def keep_as_text(self, columns: Set[str]) -> None:  # noqa: B027
+        """Other files hold these columns as text. Only a format that guesses its types can follow them."""
 
     def prune(self, columns: Sequence[str], may_match: Callable[[Bounds], bool]) -> "DataFile":
         """This file without the stretches that its statistics rule out."""

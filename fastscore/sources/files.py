@@ -21,6 +21,7 @@ from fastscore.sources.local import LocalSource
 from fastscore.sources.piece import Listing, Located, Part, Piece
 from fastscore.sources.source import Bounds, Wanted, select_fields
 from fastscore.sources.types import common_type, widen
+from fastscore.summaries.keys import key_type
 
 _LONG_STRETCH = 2_000_000
 
@@ -53,6 +54,11 @@ def open_members(found: Sequence[Found], filesystem: FileSystem, wanted: Wanted)
     for format in dict.fromkeys(entry.format for entry in found):
         paths = [entry.path for entry in found if entry.format is format]
         files.update(zip(paths, format(paths, filesystem, wanted), strict=True))
+    if len({entry.format for entry in found}) > 1:
+        fields = (field for file in files.values() for field in file.schema)
+        text = {field.name for field in fields if key_type(field.type) == pa.string()}
+        for file in files.values():
+            file.keep_as_text(text)
     shared: dict[pa.Schema, pa.Schema] = {}
     members = []
     position: int | None = 0

@@ -8,7 +8,7 @@ from pyarrow.fs import FileSystem
 
 from fastscore.sources import ipc
 from fastscore.sources.csv.file import open_csv
-from fastscore.sources.csv.text import COMPRESSIONS
+from fastscore.sources.csv.text import ARCHIVES, COMPRESSIONS
 from fastscore.sources.file import DataFile, naming
 from fastscore.sources.parquet import ParquetFile
 from fastscore.sources.source import Wanted
@@ -32,13 +32,17 @@ _BY_SUFFIX = {
     **dict.fromkeys((".arrow", ".arrows", ".feather", ".ipc"), IPC),
     **dict.fromkeys((".csv", ".tsv"), CSV),
 }
+_CODECS = (*COMPRESSIONS, ".snappy", ".brotli")  # as in df.parquet.gzip, which is Parquet all the same
 _BY_MAGIC = {b"PAR1": PARQUET, ipc.MAGIC: IPC}
 
 
 def format_by_name(path: str) -> Format | None:
     name = PurePath(path.lower())
-    if name.suffix in COMPRESSIONS and _BY_SUFFIX.get(PurePath(name.stem).suffix) is CSV:
+    inner = _BY_SUFFIX.get(PurePath(name.stem).suffix)
+    if inner is CSV and name.suffix in (*COMPRESSIONS, *ARCHIVES):
         return CSV
+    if inner is PARQUET and name.suffix in _CODECS:
+        return PARQUET
     return _BY_SUFFIX.get(name.suffix)
 
 

@@ -88,8 +88,8 @@ def common_keys(first: pa.Schema, second: pa.Schema) -> pa.Schema:
     fields = []
     for one, other in zip(first, second, strict=True):
         kinds = {one.type, other.type}
-        if pa.string() in kinds and any(map(pa.types.is_integer, kinds)):
-            # Partition values are integers until a day brings one such as 007.
+        if pa.string() in kinds and (pa.date32() in kinds or any(map(pa.types.is_integer, kinds))):
+            # Partition values are integers until a day brings one such as 007; CSV dates are text elsewhere.
             fields.append(one.with_type(pa.string()))
             continue
         if all(map(pa.types.is_timestamp, kinds)) and one.type.tz and other.type.tz:

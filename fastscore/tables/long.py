@@ -36,10 +36,12 @@ def gather_long(
     by: Sequence[str],
     single: Sequence[str],
     threads: int | None,
+    on: Sequence[str] = (),
 ) -> tuple[Source, list[Forecast]]:
     """A row for each `key` and `by`, and the forecasts that describe those rows. A wide table stays as it is.
 
     `single` are the job's other columns, which must hold one value for each forecast.
+    `on` are those of them that join the outcomes, which the key may lack.
     """
     is_long = [_is_long(forecast, source) for forecast in forecasts]
     if not any(is_long):
@@ -55,7 +57,7 @@ def gather_long(
     schema = gathering.schema(given)
     wide = regroup(source, gathering.key, given.names, gathering, schema, threads, takes_encoded=True)
     if isinstance(source, LocalSource) and isinstance(wide, LocalSource):
-        wide = Regrouped(source, schema, partial(_explained, wide, source, gathering))
+        wide = Regrouped(source, schema, partial(_explained, wide, source, gathering, on))
     widened = [_widened(one, given) if flag else one for one, flag in zip(forecasts, is_long, strict=True)]
     return wide, widened
 
@@ -129,27 +131,36 @@ def _widened(forecast: Forecast, given: pa.Schema) -> Forecast:
     return forecast
 
 
-def _explained(wide: LocalSource, source: LocalSource, gathering: Gathering) -> Iterator[pa.RecordBatch]:
+def _explained(
+    wide: LocalSource, source: LocalSource, gathering: Gathering, on: Sequence[str]
+) -> Iterator[pa.RecordBatch]:
     try:
         yield from (batch for batch, _ in wide.batches(wide.schema.names))
     except KeyClash as clash:
-        raise _with_cause(clash, source, gathering) from None
+        raise _with_cause(clash, source, gathering, on) from None
 
 
-def _with_cause(clash: KeyClash, source: LocalSource, gathering: Gathering) -> KeyClash:
+def _with_cause(clash: KeyClash, source: LocalSource, gathering: Gathering, on: Sequence[str]) -> KeyClash:
     """Read the key's rows again, with all their columns, to see what tells them apart."""
     (sought, _) = hash_keys([clash.rows[name] for name in gathering.key])
     rows: list[pa.RecordBatch] = []
+    files: dict[str | None, None] = {}
     try:
-        for batch, _ in source.batches([*gathering.columns, *gathering.unused]):
+        for batch, origin in source.batches([*gathering.columns, *gathering.unused]):
             is_sought = pa.array(hash_keys([batch[name] for name in gathering.key]) == sought)
             if is_sought.true_count:
                 rows.append(plain_batch(keep_rows(batch, is_sought)))
+                files[origin.file] = None
                 gathering(pa.concat_batches(rows))
     except KeyClash as again:
-        differing = [
-            name for name in gathering.unused if pc.count_distinct(again.rows[name], "all").as_py() > 1
-        ]
+        differing = _differing(again.rows, gathering.unused)
+        if not differing and len(files) > 1:
+            return KeyClash(
+                again.finding,
+                f"Its rows are in {' and '.join(map(str, list(files)[-2:]))}: is some data there twice? "
+                "If only the folders tell them apart, name those as in model=a and add that column to key=.",
+            )
+        differing = differing or _differing(again.rows, on)
         if not differing:
             return KeyClash(
                 again.finding, "No other column tells them apart: is some of the data there twice?"
@@ -159,6 +170,11 @@ def _with_cause(clash: KeyClash, source: LocalSource, gathering: Gathering) -> K
     except ValueError:  # a stream that cannot be read again, or another column that cannot be read
         pass
     return clash
+
+
+def _differing(rows: pa.RecordBatch, columns: Sequence[str]) -> list[str]:
+    typed = (name for name in columns if rows[name].type != pa.null())
+    return [name for name in typed if pc.count_distinct(rows[name], "all").as_py() > 1]
 
 
 def _which(names: Sequence[str]) -> str:

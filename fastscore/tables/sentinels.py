@@ -1,7 +1,9 @@
 """Values such as -9999 that stand for a missing one."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +13,23 @@ from fastscore.scoring.arrow import is_list, is_numeric, to_float64
 from fastscore.sources.source import Source
 from fastscore.tables.steps import Amendment, with_step
 from fastscore.tables.values import convert, is_text, plain, plain_type
+
+
+def sentinel_words(missing: Any) -> tuple[str, ...]:
+    """What `missing=` names. Commas separate values, as they do columns, unless one is a decimal mark."""
+    if missing is None:
+        return ()
+    is_several = isinstance(missing, Iterable) and not isinstance(missing, str)
+    words: list[str] = []
+    for word in map(str, missing if is_several else [missing]):
+        if re.fullmatch(r"-?\d+,\d{3,}", word):
+            raise ValueError(
+                f"missing={word!r} may be one number or two: write a decimal point, or name each by itself"
+            )
+        words.append(word)
+        if "," in word and not re.fullmatch(r"-?\d+,\d+([eE][-+]?\d+)?", word):
+            words.extend(part.strip() for part in word.split(","))
+    return tuple(words)
 
 
 def without_sentinels(source: Source, columns: Sequence[str], words: Sequence[str]) -> Source:

@@ -62,6 +62,16 @@ class Truth:
         return joined_by_exchange(source, columns, self._truth, join)
 
 
+def with_alias(truth: Source, name: str, alias: str) -> Source:
+    """The truth with its column `name` once more, as `alias`."""
+    schema = pa.schema([(alias, plain_type(truth.select([name]).field(0).type))])
+    return with_step(truth, Amendment((name,), schema, partial(_aliased, name, alias)))
+
+
+def _aliased(name: str, alias: str, batch: pa.RecordBatch) -> pa.RecordBatch:
+    return plain_batch(batch.select([name])).rename_columns([alias])
+
+
 def _plan_join(source: Source, truth: Source, observed: str, on: Sequence[str]) -> Join:
     if not on:
         shared = ", ".join(repr(name) for name in truth.schema.names if name in source.schema.names)

@@ -86,6 +86,8 @@ class Condition:
         words = self.words
         if array.type == pa.bool_():
             words = tuple({"true": "1", "false": "0"}.get(word.lower(), word) for word in words)
+        elif kind == pa.string() and self.operator not in _ORDERINGS:
+            words = tuple(spelling for word in words for spelling in _spellings(word))
         wanted = convert(pa.array(words), kind)
         if wanted.null_count:
             word = words[pc.index(wanted.is_null(), True).as_py()]
@@ -115,6 +117,15 @@ class Condition:
         raise ValueError(
             f"where: column {self.column!r} is {kind}; only text, numbers and times can be compared"
         )
+
+
+def _spellings(word: str) -> tuple[str, ...]:
+    """The ways in which programs write a truth value or a day to a CSV file, where it stays text."""
+    if word.lower() in ("true", "false"):
+        return word, word.lower(), word.upper(), word.capitalize()
+    if day := re.fullmatch(r"(\d{4}-\d\d-\d\d)([T ]00:00:00)?", word):
+        return day[1], f"{day[1]} 00:00:00", f"{day[1]}T00:00:00"
+    return (word,)
 
 
 @dataclass(frozen=True)

@@ -88,7 +88,7 @@ def cut_blocks(text: Iterable[str], header: Header, path: str) -> Iterator[Block
         end = _end_of_rows(rest, header.delimiter)
         block, rest = rest[:end], rest[end:]
         if block and not block.isspace():
-            yield Block(path, header, line, block)
+            yield Block(path, header, line, _without_spaces_before_quotes(block, header.delimiter))
         line += block.count("\n")
         if len(rest) > MAX_LINE_LENGTH and "\n" in rest:
             break
@@ -96,6 +96,16 @@ def cut_blocks(text: Iterable[str], header: Header, path: str) -> Iterator[Block
         raise ValueError(
             f"{path}, line {line}: a quoted cell is not closed; a quote inside a quoted cell must be doubled"
         )
+
+
+def _without_spaces_before_quotes(text: str, delimiter: str) -> str:
+    """After a space, as in `1, "a"`, Arrow would take the quotes for part of the cell."""
+    if '"' not in text or ' "' not in text:
+        return text
+    boundary = re.escape(delimiter) + r"\n"
+    # Other quoted cells are matched too, so that nothing inside them is touched.
+    spaced, unspaced = r' +("[^"\n]*+(?:""[^"\n]*+)*+")', r'("[^"]*+(?:""[^"]*+)*+")'
+    return re.sub(rf"(?<![^{boundary}])(?:{spaced}|{unspaced})(?= *[{boundary}])", r"\1\2", text)
 
 
 def _with_final_line_end(text: Iterable[str]) -> Iterator[str]:

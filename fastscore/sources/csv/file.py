@@ -1,7 +1,7 @@
 """CSV files as members of a data set."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from functools import partial
 
 import numpy as np
@@ -36,11 +36,15 @@ class CsvFile(DataFile):
         self._survey = survey
         self._numbers = frozenset(wanted.numbers)
         named = dict.fromkeys((*wanted.numbers, *wanted.labels, *wanted.times, *wanted.outcomes))
-        self._header = find_header(read_text(path, filesystem), list(named), path)
+        self._header = find_header(read_text(path, filesystem), list(named), path, survey.spellings)
         self._decimal = survey.visit(self._header, self._blocks())
 
     def settle_types(self) -> None:
         self.schema = pa.schema([(name, self._type(name)) for name in self._header.names])
+
+    def keep_as_text(self, columns: Set[str]) -> None:
+        self._survey.keep_as_text(columns)
+        self.settle_types()
 
     def stretches(self, columns: Sequence[str], labels: Sequence[str]) -> Iterator[Stretch]:
         row, last = 0, None

@@ -21,8 +21,13 @@ class Header:
     length: int  # the same in characters
 
 
-def find_header(text: Iterable[str], wanted: Sequence[str], path: str) -> Header:
-    """The header is the line that holds most of the `wanted` names, and the delimiter is what splits them."""
+def find_header(
+    text: Iterable[str], wanted: Sequence[str], path: str, spellings: Sequence[str] = ()
+) -> Header:
+    """The header is the line that holds most of the `wanted` names, and the delimiter is what splits them.
+
+    `spellings` are the names that other files have given to the columns.
+    """
     lines = _first_lines(text, path)
     sought = {_fold(name) for name in wanted}
     best, best_rank = None, (0, 0)
@@ -37,7 +42,8 @@ def find_header(text: Iterable[str], wanted: Sequence[str], path: str) -> Header
     if best is None:
         raise ValueError(f"{path} is empty: it has no header")
     cells, delimiter, end = best
-    return Header(delimiter, _name_columns(cells, wanted, path), len(cells), end, sum(map(len, lines[:end])))
+    names = _name_columns(cells, list(dict.fromkeys((*wanted, *spellings))), path)
+    return Header(delimiter, names, len(cells), end, sum(map(len, lines[:end])))
 
 
 def _first_lines(text: Iterable[str], path: str) -> list[str]:

@@ -66,6 +66,14 @@ class Survey:
         self._filled: set[str] = set()
         self._has_decimal_commas = False
 
+    @property
+    def spellings(self) -> list[str]:
+        """The columns seen so far, if the job passes them all on."""
+        return list(self._possible) if self.wanted.rest else []
+
+    def keep_as_text(self, columns: Iterable[str]) -> None:
+        self._possible.update(dict.fromkeys(columns, ()))
+
     def missing(self, name: str) -> tuple[str, ...]:
         """The words that stand for a missing value in a column. A sentinel in a key is still a key."""
         is_key = name in self.wanted.labels and name not in self.wanted.numbers
