@@ -14,6 +14,7 @@ NO_CDF = {"Quantiles"}
 NO_CRPS = {"Categorical"}
 
 
+@np.errstate(over="ignore")
 def is_ordinary(forecast):
     """Whether the bulk is resolved by doubles, and the tails are light enough to integrate."""
     far_low, low, high, far_high = forecast.quantile([1e-14, 0.05, 0.95, 1 - 1e-14], on_invalid="null")
