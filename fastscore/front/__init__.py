@@ -6,17 +6,19 @@ from typing import TYPE_CHECKING, Any
 # Each loads on first use, so that `evaluate` does not wait for the SciPy that the others need.
 _MODULES = {
     "Comparison": "comparison",
+    "Diagnosis": "diagnosis.result",
     "compare": "comparison",
     "diagnose": "diagnosis",
     "evaluate": "evaluation",
     "events": "event_tables",
     "score": "evaluation",
 }
-__all__ = ["Comparison", "compare", "diagnose", "evaluate", "events", "score"]
+__all__ = ["Comparison", "Diagnosis", "compare", "diagnose", "evaluate", "events", "score"]
 
 if TYPE_CHECKING:
     from fastscore.front.comparison import Comparison, compare
     from fastscore.front.diagnosis import diagnose
+    from fastscore.front.diagnosis.result import Diagnosis
     from fastscore.front.evaluation import evaluate, score
     from fastscore.front.event_tables import events
 else:

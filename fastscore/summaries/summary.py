@@ -39,6 +39,10 @@ class Summary:
     def scores(self) -> tuple[str, ...]:
         return self._layout.scores
 
+    @property
+    def weighted(self) -> bool:
+        return self._layout.weighted
+
     def __add__(self, other: Summary) -> Summary:
         if not isinstance(other, Summary):
             return NotImplemented

@@ -1,0 +1,20 @@
+"""Plots of results, with matplotlib. Each draws on `ax=`, or on a new figure, and returns the axes."""
+
+from fastscore.plots.curves import marginal_calibration, reliability
+from fastscore.plots.fan import fan_chart
+from fastscore.plots.histograms import pit_histogram, rank_histogram
+from fastscore.plots.means import scores, sharpness
+from fastscore.plots.series import correlogram, cumulative_difference, pit_over_time
+
+__all__ = [
+    "correlogram",
+    "cumulative_difference",
+    "fan_chart",
+    "marginal_calibration",
+    "pit_histogram",
+    "pit_over_time",
+    "rank_histogram",
+    "reliability",
+    "scores",
+    "sharpness",
+]

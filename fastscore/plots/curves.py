@@ -1,0 +1,60 @@
+"""Calibration as a curve: of event probabilities, and of the forecasts' climate."""
+
+from typing import Any
+
+import numpy as np
+
+from fastscore.plots.canvas import BLUE, IDEAL, PALE, Axes, axes, set_title
+from fastscore.plots.groups import diagnosed, label
+from fastscore.stats.calibration.marginal import MarginalCalibration
+from fastscore.stats.events.decompositions import Corp, Murphy
+from fastscore.stats.events.smoothing import KernelCalibration
+
+_USE_BINS, _USE_HEIGHT = 20, 0.15
+
+
+def reliability(result: Any, group: Any = None, *, ax: Axes | None = None) -> Axes:
+    """How often an event followed each forecast probability. Pale bars show how often each was made.
+
+    `result` is from `diagnose` of a `Bernoulli`, `stats.corp`, `stats.murphy` or `stats.kernel_calibration`.
+    """
+    name = ""
+    if not isinstance(result, Corp | Murphy | KernelCalibration):
+        found = diagnosed(result, group, "fs.stats.corp, murphy, kernel_calibration or ")
+        name, result = label(found.key), found.corp
+        if result is None:
+            raise ValueError("a reliability diagram is for Bernoulli forecasts: fs.events makes them")
+    ax = axes(ax)
+    if isinstance(result, KernelCalibration):
+        ax.plot(result.grid, result.curve, color=BLUE, clip_on=False)
+        method = f"bandwidth {result.bandwidth:g}"
+    elif isinstance(result, Murphy):
+        ax.plot(result.forecasts, result.frequencies, "o-", color=BLUE, markersize=4, clip_on=False)
+        method = f"{len(result.forecasts)} occupied bins"
+    else:
+        # The fit is flat between its jumps, so the points beside those are all of it.
+        steps = np.diff(result.calibrated, prepend=np.nan, append=np.nan) != 0
+        corners = steps[:-1] | steps[1:]
+        ax.plot(result.forecasts[corners], result.calibrated[corners], ".-", color=BLUE, ms=4, clip_on=False)
+        method = "isotonic fit"
+    if not isinstance(result, KernelCalibration):
+        use, edges = np.histogram(result.forecasts, _USE_BINS, (0, 1), weights=result.counts)
+        ax.stairs(_USE_HEIGHT * use / use.max(), edges, fill=True, color=PALE, alpha=0.6, zorder=0)
+    ax.axline((0, 0), (1, 1), **IDEAL)
+    ax.set(xlim=(0, 1), ylim=(0, 1), xlabel="forecast probability", ylabel="observed frequency")
+    set_title(ax, name, f"n = {result.n:,}; {method}")
+    return ax
+
+
+def marginal_calibration(result: MarginalCalibration, *, ax: Axes | None = None) -> Axes:
+    """The mean forecast CDF less the outcomes' CDF, from `stats.marginal_calibration`. Ideally it is 0."""
+    if not isinstance(result, MarginalCalibration):
+        raise TypeError(
+            f"this plot draws the result of fs.stats.marginal_calibration, not a {type(result).__name__}"
+        )
+    ax, order = axes(ax), np.argsort(result.thresholds)
+    ax.plot(result.thresholds[order], result.difference[order], ".-", color=BLUE, markersize=3)
+    ax.axhline(0, **IDEAL)
+    ax.set(xlabel="threshold", ylabel="forecast CDF less observed CDF")
+    set_title(ax, "", f"n = {result.n:,}")
+    return ax
