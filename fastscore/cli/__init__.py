@@ -12,6 +12,7 @@ from fastscore.cli.compare import compare
 from fastscore.cli.demo import demo
 from fastscore.cli.diagnose import diagnose
 from fastscore.cli.evaluate import evaluate
+from fastscore.cli.report import report
 from fastscore.cli.score import score
 
 
@@ -25,6 +26,7 @@ commands.add_command(compare)
 commands.add_command(demo)
 commands.add_command(diagnose)
 commands.add_command(evaluate)
+commands.add_command(report)
 commands.add_command(score)
 
 

@@ -6,42 +6,47 @@ from typing import Any
 import click
 
 from fastscore.cli import options
-from fastscore.cli.diagnose import horizon_option, time_option
 from fastscore.cli.progress import progress_bar
 
 _NAMED = re.compile(r"([^=(]+)=(.*)", re.DOTALL)
 _TABLES = {"models": "table", "pairs": "pairs", "times": "by_time"}
 
+models_options = options.together(
+    click.option(
+        "--forecast",
+        multiple=True,
+        required=True,
+        metavar="[NAME=]FORECAST",
+        help="Once for each model, such as 'garch=Normal(loc=mu, scale=sd)'; or once, unnamed, with --model.",
+    ),
+    click.option("--model", metavar="COLUMN", help="The column that names each row's model."),
+)
+comparison_options = options.together(
+    click.option("--baseline", metavar="MODEL", help="The model against which skill is measured."),
+    click.option(
+        "--weighting", type=click.Choice(["time", "case"]), help="What counts equally; by default times."
+    ),
+    click.option(
+        "--kernel",
+        type=click.Choice(["rectangular", "bartlett", "quadratic_spectral"]),
+        help="Weights of the pairwise tests' long-run variance.",
+    ),
+    click.option("--lags", type=int, help="Its lags; by default the horizon less 1."),
+    click.option("--level", type=float, help="Of the intervals; by default 0.95."),
+    click.option("--alpha", type=float, help="Of the confidence set; by default 0.10."),
+    click.option("--block", type=int, help="Its bootstrap's mean block length."),
+    click.option("--reps", type=int, help="Its resamples; by default 5000."),
+)
+
 
 @click.command()
 @options.data_argument
-@click.option(
-    "--forecast",
-    multiple=True,
-    required=True,
-    metavar="[NAME=]FORECAST",
-    help="Once for each model, such as 'garch=Normal(loc=mu, scale=sd)'; or once, unnamed, with --model.",
-)
-@click.option("--model", metavar="COLUMN", help="The column that names each row's model.")
-@time_option
-@horizon_option
-@click.option("--baseline", metavar="MODEL", help="The model against which skill is measured.")
+@models_options
+@options.time_options(required=True)
 @options.input_options
 @options.scores_option
 @options.by_option
-@click.option(
-    "--weighting", type=click.Choice(["time", "case"]), help="What counts equally; by default times."
-)
-@click.option(
-    "--kernel",
-    type=click.Choice(["rectangular", "bartlett", "quadratic_spectral"]),
-    help="Weights of the pairwise tests' long-run variance.",
-)
-@click.option("--lags", type=int, help="Its lags; by default the horizon less 1.")
-@click.option("--level", type=float, help="Of the intervals; by default 0.95.")
-@click.option("--alpha", type=float, help="Of the confidence set; by default 0.10.")
-@click.option("--block", type=int, help="Its bootstrap's mean block length.")
-@click.option("--reps", type=int, help="Its resamples; by default 5000.")
+@comparison_options
 @click.option("--show", type=click.Choice(list(_TABLES)), help="Print one whole table. CSV and JSON: models.")
 @options.format_option
 def compare(forecast: tuple[str, ...], show: str | None, format: str, **keywords: Any) -> None:
@@ -54,7 +59,7 @@ def compare(forecast: tuple[str, ...], show: str | None, format: str, **keywords
 
     given = {name: value for name, value in keywords.items() if value is not None}
     with progress_bar():
-        result = front.compare(forecast=_parse(forecast, "model" in given), **given)
+        result = front.compare(forecast=parse_forecasts(forecast, "model" in given, fewest=2), **given)
     if show or format != "table":
         labels = (*result.sections[0].labels, result.time)
         print_table(getattr(result, _TABLES[show or "models"]), format, labels, result.notes)
@@ -66,13 +71,14 @@ def compare(forecast: tuple[str, ...], show: str | None, format: str, **keywords
     print_table(pairs.table, format, pairs.labels, ["", *result.notes])
 
 
-def _parse(texts: tuple[str, ...], stacked: bool) -> Any:
+def parse_forecasts(texts: tuple[str, ...], stacked: bool, fewest: int) -> Any:
+    """One forecast, or a dict of named ones. The command needs at least `fewest` models."""
     from fastscore.cli.notation import parse_forecast
 
     named = {match[1].strip(): match[2] for text in texts if (match := _NAMED.fullmatch(text))}
-    if stacked and len(texts) == 1 and not named:
+    if (stacked or fewest == 1) and len(texts) == 1 and not named:
         return parse_forecast(texts[0])
-    if stacked or len(named) < max(len(texts), 2):
+    if stacked or len(named) < max(len(texts), fewest):
         raise click.UsageError(
             "give --forecast NAME=FORECAST for each of two or more models, with different names, "
             "or one --forecast without a name and --model COLUMN"

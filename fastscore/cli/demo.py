@@ -18,6 +18,7 @@ _MODELS = {
     "student_t": (1.0, 1.0, 4.0),
 }
 _FILES_PER_MODEL = 4
+_DAYS = 1000
 _READING = """
 Lower scores are better. The outcome is y ~ N(mu, 1), with mu ~ N(0, 1).
   ideal      N(mu, 1): a flat histogram and the best scores.
@@ -47,8 +48,8 @@ def demo(context: click.Context, directory: Path | None, rows: int) -> None:
     click.echo(f"Writing {rows * len(_MODELS):,} forecasts to {directory}")
     _write_data(directory, rows)
 
-    forecast = "StudentT(df=df, loc=loc, scale=scale)"
-    arguments = [str(directory), "--forecast", forecast, "--observed", "y", "--by", "model"]
+    shared = [str(directory), "--forecast", "StudentT(df=df, loc=loc, scale=scale)", "--observed", "y"]
+    arguments = [*shared, "--by", "model"]
     click.echo(
         f"Running this command, in which df = inf makes a forecast normal:\n\n"
         f"fastscore evaluate {shlex.join(arguments)}\n"
@@ -59,6 +60,11 @@ def demo(context: click.Context, directory: Path | None, rows: int) -> None:
     click.echo(_READING)
     click.echo(
         f"\nThat took {time.perf_counter() - started:.1f} s. A first run also compiles; later ones do not."
+    )
+    tested = ["--model", "model", "--time", "day", "--horizon", "1", "--key", "site"]
+    click.echo(
+        "For a web page with tests and plots, which needs the extra 'plot', run:\n\n"
+        f"fastscore report {shlex.join([*shared, *tested, '--output', 'report.html'])}"
     )
 
 
@@ -72,8 +78,11 @@ def _write_data(directory: Path, rows: int) -> None:
         size = len(range(part, rows, _FILES_PER_MODEL))
         mu = random.standard_normal(size)
         y = mu + random.standard_normal(size)
+        site, day = np.divmod(np.arange(part, rows, _FILES_PER_MODEL, dtype=np.int32), _DAYS)
         for model, (signal, scale, df) in _MODELS.items():
             columns = {
+                "day": day,
+                "site": site,
                 "y": y,
                 "loc": signal * mu + 0.0,
                 "scale": np.full(size, scale),
@@ -81,4 +90,4 @@ def _write_data(directory: Path, rows: int) -> None:
             }
             path = directory / f"model={model}" / f"part-{part}.parquet"
             path.parent.mkdir(parents=True, exist_ok=True)
-            pq.write_table(pa.table(columns), path, use_dictionary=["scale", "df"])
+            pq.write_table(pa.table(columns), path, use_dictionary=["day", "site", "scale", "df"])

@@ -29,13 +29,35 @@ def _parse_forecast(context: click.Context, option: click.Parameter, text: str |
     return None if text is None else parse_forecast(text)
 
 
-def _together(*decorators: Decorator) -> Decorator:
+def together(*decorators: Decorator) -> Decorator:
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         for decorator in reversed(decorators):
             command = decorator(command)
         return command
 
     return decorate
+
+
+def _number_or_column(context: click.Context, option: click.Parameter, text: str | None) -> int | str | None:
+    try:
+        return text and int(text)
+    except ValueError:
+        return text
+
+
+def time_options(required: bool) -> Decorator:
+    return together(
+        click.option(
+            "--time", required=required, metavar="COLUMN", help="The column that orders the forecasts."
+        ),
+        click.option(
+            "--horizon",
+            required=required,
+            callback=_number_or_column,
+            metavar="STEPS",
+            help="How many time steps ahead the forecasts look: a number, or a column.",
+        ),
+    )
 
 
 data_argument = click.argument("data", nargs=-1, required=True, type=click.Path())
@@ -54,7 +76,7 @@ scores_option = names_option(
 
 by_option = names_option("--by", "Columns that define the groups, such as model,horizon.")
 
-input_options = _together(
+input_options = together(
     click.option("--observed", required=True, metavar="COLUMN", help="The column of outcomes."),
     names_option("--key", "Columns that identify a forecast, for long tables and seeded draws."),
     click.option("--seed", type=int, help="Makes random draws repeatable."),
@@ -75,6 +97,17 @@ input_options = _together(
     ),
     click.option(
         "--threads", type=click.IntRange(min=1), metavar="N", help="The default is one for each core."
+    ),
+)
+
+calibration_options = together(
+    click.option("--weights", metavar="COLUMN", help="Weights for the means and histograms."),
+    click.option("--bins", default=10, show_default=True, help="Bins of the PIT histogram."),
+    click.option(
+        "--repeats",
+        default=1,
+        metavar="N",
+        help="Draw a randomized PIT N times, and show the p-values' range.",
     ),
 )
 

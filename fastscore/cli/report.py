@@ -1,0 +1,48 @@
+"""`fastscore report`."""
+
+from typing import Any
+
+import click
+
+from fastscore.cli import options
+from fastscore.cli.compare import comparison_options, models_options, parse_forecasts
+from fastscore.cli.progress import progress_bar
+
+
+def _pairs(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
+    pairs = {name: value for name, equals, value in (text.partition("=") for text in texts) if equals}
+    if len(pairs) < len(texts):
+        raise click.BadParameter("give each as NAME=VALUE, with a name of its own")
+    return pairs
+
+
+@click.command()
+@options.data_argument
+@click.option("--output", required=True, type=click.Path(dir_okay=False), help="The .html file to write.")
+@models_options
+@options.input_options
+@options.time_options(required=False)
+@options.by_option
+@options.scores_option
+@click.option("--title", help="The page's heading.")
+@click.option(
+    "--metadata",
+    multiple=True,
+    callback=_pairs,
+    metavar="NAME=VALUE",
+    help="A line for the reader, such as 'vintage=2024-03'. Repeatable.",
+)
+@options.calibration_options
+@comparison_options
+def report(forecast: tuple[str, ...], **keywords: Any) -> None:
+    """Write one web page with the answer, plots and tables.
+
+    DATA is one or more files, folders or globs of Parquet, Arrow IPC or CSV. Without --time and --horizon
+    the page describes the scores, and tests nothing.
+    """
+    from fastscore import reports
+
+    given = {name: value for name, value in keywords.items() if value is not None}
+    with progress_bar():
+        result = reports.report(forecast=parse_forecasts(forecast, "model" in given, fewest=1), **given)
+    click.echo(f"{result}\n\nWrote {click.format_filename(given['output'])}")

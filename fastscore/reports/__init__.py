@@ -1,0 +1,5 @@
+"""A whole evaluation as one web page. Importing this needs no extra; making a page needs `plot`."""
+
+from fastscore.reports.call import Report, report
+
+__all__ = ["Report", "report"]

@@ -1,0 +1,151 @@
+"""Run the analyses that a report shows, and put every model's groups in one table."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from fastscore import front
+from fastscore.families import Forecast
+from fastscore.front.comparison import Comparison
+from fastscore.front.diagnosis.groups import GroupDiagnosis
+from fastscore.front.diagnosis.result import Diagnosis
+from fastscore.front.opening import open_data
+from fastscore.front.timeline import group_columns
+from fastscore.plots.groups import rows_of
+from fastscore.scoring.plan import Plan
+from fastscore.sources.arrow import ArrowReader
+from fastscore.sources.source import Wanted
+from fastscore.summaries import Summary
+
+_NO_LOSSES = ("pit", "coverage_", "width_")
+
+
+class Entry(NamedTuple):
+    """One model in one group: its row of the study's table, and the result to draw it from."""
+
+    key: dict[str, Any]
+    row: dict[str, Any]
+    result: Diagnosis | Summary
+    place: int  # among the groups of `result`
+
+    @property
+    def diagnosis(self) -> GroupDiagnosis | None:
+        return self.result.groups[self.place] if isinstance(self.result, Diagnosis) else None
+
+
+@dataclass(frozen=True)
+class Study:
+    """`results` has one for each of the models side by side; otherwise just one, under None."""
+
+    results: Mapping[str | None, Diagnosis | Summary]
+    comparison: Comparison | None
+    model: str | None  # the column of `table` that names the models
+    horizon: int | str | None
+    scores: tuple[str, ...]  # the losses that all models have
+
+    @property
+    def by(self) -> tuple[str, ...]:
+        name, result = next(iter(self.results.items()))
+        return result.by if name is None else ("model", *result.by)
+
+    @property
+    def summaries(self) -> dict[str | None, Summary]:
+        return {name: r.summary if isinstance(r, Diagnosis) else r for name, r in self.results.items()}
+
+    def stacked(self, attribute: str) -> pa.Table:
+        """One of the results' tables, for all models."""
+        tables = []
+        for name, result in self.results.items():
+            table = getattr(result, attribute, None)
+            if table is not None and name is not None:
+                table = table.add_column(0, "model", pa.repeat(name, len(table)))
+            tables += [] if table is None else [table]
+        return pa.concat_tables(tables, promote_options="default") if tables else pa.table({})
+
+    @cached_property
+    def table(self) -> pa.Table:
+        return self.stacked("table")
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        """The groups that have a scored row."""
+        places = [(result, n) for result in self.results.values() for n in range(len(result.table))]
+        return [
+            Entry({name: row[name] for name in self.by}, row, *place)
+            for row, place in zip(rows_of(self.table), places, strict=True)
+            if row["n"]
+        ]
+
+
+def study(
+    data: Any,
+    forecasts: Mapping[str | None, Forecast],
+    observed: str,
+    *,
+    model: str | None,
+    by: tuple[str, ...],
+    scores: Any,
+    timing: dict[str, Any],
+    reading: dict[str, Any],
+    summing: dict[str, Any],
+    comparing: dict[str, Any],
+    repeats: int,
+) -> Study:
+    """Without `timing` nothing can be tested, and the results are summaries."""
+    data, reading = _read_once(data), reading | {"truth": _read_once(reading["truth"])}
+    asked = {
+        name: Plan(one, observed, scores, reading["on_invalid"]).definitions
+        for name, one in forecasts.items()
+    }
+    first, *others = asked.values()
+    losses = {
+        name: score
+        for name, score in first.items()
+        if all(name in other for other in others) and not str(score).startswith(_NO_LOSSES)
+    }
+
+    comparison = None
+    if timing and losses and (model or others):
+        if summing["weights"]:
+            raise ValueError("a comparison of models takes no weights=: report on one model at a time")
+        contenders: Any = forecasts[None] if model else forecasts
+        # Left to choose, `compare` drops a log score that the models give on different scales.
+        chosen = None if scores is None else losses
+        comparison = front.compare(
+            data, contenders, observed, model=model, by=by, scores=chosen, **timing, **reading, **comparing
+        )
+
+    results: dict[str | None, Diagnosis | Summary] = {}
+    by = group_columns(by, **timing) if timing else by
+    options: dict[str, Any] = {"by": (model, *by) if model else by, **reading, **summing}
+    for name, forecast in forecasts.items():
+        has_pit = _has_pit(forecast, observed)
+        options["scores"] = asked[name] | ({"pit": "pit"} if has_pit else {})
+        if timing and has_pit:
+            results[name] = front.diagnose(data, forecast, observed, repeats=repeats, **timing, **options)
+        else:
+            results[name] = front.evaluate(data, forecast, observed, **options)
+    ranked = comparison.scores if comparison else tuple(losses)
+    return Study(
+        results, comparison, model or (None if None in forecasts else "model"), timing.get("horizon"), ranked
+    )
+
+
+def _read_once(data: Any) -> Any:
+    """A stream in a form that refuses a second pass, in which it would otherwise seem empty."""
+    if hasattr(type(data), "__arrow_c_stream__") and isinstance(
+        opened := open_data(data, Wanted()), ArrowReader
+    ):
+        return opened
+    return data
+
+
+def _has_pit(forecast: Forecast, observed: str) -> bool:
+    try:
+        Plan(forecast, observed, "pit", "null")
+    except ValueError:
+        return False
+    return True
