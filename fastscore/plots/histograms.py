@@ -23,8 +23,9 @@ def pit_histogram(result: Any, group: Any = None, *, ax: Axes | None = None) -> 
     ax, edges = axes(ax), histogram.edges
     _draw(ax, histogram, edges, name, caveat)
     bins = len(edges) - 1
-    labelled = next(step for step in range(1, bins + 1) if bins % step == 0 and bins // step <= 6)
-    ax.set_xticks(edges[::labelled], [f"{edge:.2g}" for edge in edges[::labelled]])
+    # The labels fall on edges, unless no small number divides the bins.
+    ticks = np.linspace(0, 1, 1 + next((parts for parts in (5, 4, 6, 3, 2) if bins % parts == 0), 5))
+    ax.set_xticks(ticks, [f"{tick:.2g}" for tick in ticks])
     if bins <= _MOST_OUTLINED_BINS:
         ax.set_xticks(edges, minor=True)
     ax.set(xlabel=f"PIT, in {bins} equal bins", ylabel="density")

@@ -13,6 +13,7 @@ from fastscore.plots import canvas
 from fastscore.plots.canvas import COLOURS, MARKERS, PALE, Axes, NothingToDraw, axes, literal, set_title
 from fastscore.plots.groups import Row, as_key, label, matching, rows_of
 from fastscore.summaries.scorer import Names, as_names
+from fastscore.tables.regroup import unused_name
 
 _MOST_NAMED = 30
 _MOST_BANDS = 2  # more would hide one another and the lines
@@ -86,14 +87,15 @@ def sharpness(result: Any, *, group: Any = None, ax: Axes | None = None) -> Axes
     widths = [column for column in table.column_names if column not in result.by and _is_width(column)]
     if not widths:
         raise ValueError("this result has no interval widths: use diagnose, or scores= such as width_90")
+    series, value = (unused_name(stem, table.column_names) for stem in ("interval", "width"))
     rows = [
-        {"place": label(row, by) or "all", "interval": f"{column[6:]}% interval", "width": row[column]}
-        for row in rows_of(table)
+        row | {series: f"{column.removeprefix('width_')}% interval", value: row[column]}
+        for row in rows_of(table.select([*by, *widths]))
         for column in widths
-        if row["n"]
     ]
+    grid = _grid(rows, by, [series], [value])
     ax = axes(ax)
-    _dots(ax, _grid(rows, ["place"], ["interval"], ["width"]), "mean width")
+    _dots(ax, grid, "mean width")
     set_title(ax, name)
     return ax
 

@@ -141,6 +141,12 @@ def test_marginal_calibration(ax):
     assert curve.get_xydata() == pytest.approx(np.array([[0, 0], [1, norm.cdf(1) - 0.5]]))
 
 
+def test_sharpness_names_a_group_of_two_columns(ax):
+    data = DATA.append_column("h", pa.array([1] * 2 * DAYS))
+    fs.plots.sharpness(fs.diagnose(data, NORMAL, "y", by="model", time="day", horizon="h"), ax=ax)
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["ideal / h 1", "narrow / h 1"]
+
+
 def test_sharpness(diagnosis, ax):
     half, ninety = fs.plots.sharpness(diagnosis, ax=ax).lines
     assert half.get_xdata() == pytest.approx(2 * norm.ppf(0.75) * np.array([1, 0.5]))
