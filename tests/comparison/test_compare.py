@@ -258,3 +258,42 @@ def test_bad_side_by_side_input(options, message):
 def test_bad_stacked_input(options, message):
     with pytest.raises(ValueError, match=message):
         compare_stacked(**options)
+
+
+def long_quantiles(**levels):
+    rows = [
+        {"model": model, "day": day, "q": float(q), "v": 4 * float(q) - 2, "y": np.sin(day)}
+        for model, own in levels.items()
+        for day in range(30)
+        for q in own
+    ]
+    return pa.Table.from_pylist(rows), fs.Quantiles(values="v", levels="q"), "y"
+
+
+def test_wis_is_compared_only_at_the_same_levels():
+    same = long_quantiles(a=[0.05, 0.5, 0.95], b=np.float32([0.95, 0.5, 1 - 0.95]))
+    assert fs.compare(*same, model="model", **OPTIONS).scores == ("wis",)
+    other = long_quantiles(a=[0.05, 0.5, 0.95], b=[0.25, 0.5, 0.75])
+    with pytest.raises(ValueError, match=r"wis: 'a' and 'b' have different quantile levels .* day=0"):
+        fs.compare(*other, model="model", **OPTIONS)
+    assert fs.compare(*other, model="model", where="q == 0.5", **OPTIONS).pairs["pvalue"].to_pylist() == [1]
+
+    fixed = {name: fs.Quantiles(values=[-1, 1], levels=[q, 1 - q]) for name, q in (("a", 0.1), ("b", 0.2))}
+    for scores in (None, [fs.wis]):
+        with pytest.raises(ValueError, match="different quantile levels"):
+            fs.compare(WIDE, fixed, "y", scores=scores, **OPTIONS)
+
+
+def test_log_scores_of_histograms_are_compared_only_on_the_same_bins():
+    data = WIDE.append_column("edge", pa.array(np.where(np.asarray(WIDE["day"]) == 7, 1.0, 0.0)))
+    fixed, moving = (fs.Histogram(probs=[0.5, 0.5], edges=[-9, edge, 9]) for edge in (0, "edge"))
+    result = fs.compare(data, {"fixed": fixed, "moving": moving}, "y", **OPTIONS)
+    assert "log_score" not in result.scores
+    assert "bins at day=7" in result.notes[0]
+
+
+def test_the_function_log_score_is_checked_like_its_name():
+    data = pa.table({"day": range(30), "y": np.zeros(30), "mu": np.zeros(30)})
+    models = {"mass": fs.Normal(loc="mu", scale=0), "density": fs.Normal(loc="mu", scale=1)}
+    with pytest.raises(ValueError, match="log mass"):
+        fs.compare(data, models, "y", scores={"ignorance": fs.log_score}, **OPTIONS)

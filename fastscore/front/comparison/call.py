@@ -5,20 +5,23 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from fastscore.errors import unknown
 from fastscore.families import Forecast
 from fastscore.front.comparison.cells import Cells
 from fastscore.front.comparison.contenders import (
+    GRID,
     MASS,
     SCORED,
     Contender,
+    built_in_by_name,
+    grid_scores,
     is_scored,
     log_scores,
     shared_defaults,
 )
 from fastscore.front.comparison.contest import Settings
+from fastscore.front.comparison.grids import first_mismatch, grid_name
 from fastscore.front.comparison.result import Comparison, check_columns
 from fastscore.front.comparison.side_by_side import side_by_side_cells
 from fastscore.front.comparison.stacked import stacked_cells
@@ -109,13 +112,18 @@ def compare(
         threads=threads,
     )
 
-    chosen = shared_defaults(forecasts) if scores is None else scores
+    chosen = (
+        shared_defaults(forecasts)
+        if scores is None
+        else built_in_by_name(Plan(forecasts[0], observed, scores, on_invalid))
+    )
     plans = [Plan(one, observed, chosen, on_invalid, (*stack, *key)) for one in forecasts]
     check_columns(by, time, plans[0].scores)
     check_keys(source.select([*by, *key, *stack]), [*by, *key, *stack])
     for plan in plans:
         plan.check(source.select(plan.columns))
-    contenders = dict(zip(named, map(Contender, plans), strict=True))
+    on_grid = list(dict.fromkeys(name for plan in plans for name in grid_scores(plan)))
+    contenders = {name: Contender(plan, bool(on_grid)) for name, plan in zip(named, plans, strict=True)}
     if model is None:
         cells = side_by_side_cells(source, contenders, [*by, time], threads)
     else:
@@ -127,11 +135,15 @@ def compare(
         raise ValueError(f"a comparison needs two models, but column {model!r} names only {models[0]!r}")
 
     logs, notes = log_scores(plans[0]), []
-    if logs and (clash := _clash_of_measures(cells, cells.means[logs[0]], forecasts)):
-        if scores is not None or len(logs) == len(cells.means):
-            raise ValueError(f"cannot compare {logs[0]}: {clash}. Use another score, such as crps")
-        cells = replace(cells, means={name: means for name, means in cells.means.items() if name not in logs})
-        logs, notes = [], [f"{logs[0]} is left out: {clash}."]
+    for names, clash in [(on_grid, _clash_of_grids(cells)), (logs, _clash_of_measures(cells, logs))]:
+        if clash and (unfit := [name for name in names if name in cells.means]):
+            means = {name: values for name, values in cells.means.items() if name not in unfit}
+            if scores is not None or means.keys() <= {GRID}:
+                other = "pinball_50" if grid_name(forecasts[0]) == "levels" else "crps"
+                raise ValueError(f"cannot compare {unfit[0]}: {clash}. Use another score, such as {other}")
+            cells = replace(cells, means=means)
+            notes.append(f"{unfit[0]} is left out: {clash}.")
+    cells = replace(cells, means={name: values for name, values in cells.means.items() if name != GRID})
     densities = logs if (cells.states == SCORED).any() else []
     signed = [name for name, means in cells.means.items() if name in densities or (means < 0).any()]
     if signed and baseline is not None:
@@ -165,13 +177,20 @@ def _find_baseline(baseline: Any, models: Sequence[Any]) -> int | None:
     return None if baseline is None else names.index(str(baseline))
 
 
-def _clash_of_measures(cells: Cells, log_means: np.ndarray, forecasts: Sequence[Forecast]) -> str:
+def _clash_of_measures(cells: Cells, logs: Sequence[str]) -> str:
     """Why the models' log scores are not on one scale; empty if they are."""
-    finite = np.isfinite(log_means)  # a probability of 0 is as bad on any scale
-    mass, density = finite & (cells.states == MASS), finite & (cells.states == SCORED)
+    finite = bool(logs) and np.isfinite(cells.means[logs[0]])  # a probability of 0 is as bad on any scale
+    mass, density = (cells.states == MASS) & finite, (cells.states == SCORED) & finite
     for cell in np.flatnonzero(mass.any(axis=1) & density.any(axis=1))[:1]:
         one, other = (cells.models[kind[cell].argmax()].as_py() for kind in (mass, density))
         return f"for the same outcome {one!r} gives a log mass and {other!r} a log density"
-    edges = [one.given.get("edges") for one in forecasts]
-    fixed = {tuple(pa.array(e).to_pylist()) for e in edges if np.asarray(e).dtype.kind in "fiu"}
-    return "the histograms have different bins" if len(fixed) > 1 else ""
+    return ""
+
+
+def _clash_of_grids(cells: Cells) -> str:
+    if GRID not in cells.means or not (found := first_mismatch(cells.means[GRID])):
+        return ""
+    cell, one, other = found
+    where = ", ".join(f"{name}={cells.keys[name][cell]}" for name in cells.keys.schema.names)
+    names = f"{cells.models[one].as_py()!r} and {cells.models[other].as_py()!r}"
+    return f"{names} have different quantile levels or bins at {where}"

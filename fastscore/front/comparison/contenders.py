@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 
 from fastscore.families import Forecast
 from fastscore.families.formulas import Term
+from fastscore.front.comparison.grids import fingerprints, grid_name
+from fastscore.scoring import brier, log_score, rps, wis
 from fastscore.scoring.arrow import to_float64
 from fastscore.scoring.atoms import is_atom
-from fastscore.scoring.plan import Origin, Plan
+from fastscore.scoring.plan import Origin, Plan, Scores
 from fastscore.scoring.scores import formula_of
 from fastscore.stats.inputs import Floats
 
@@ -20,6 +22,11 @@ from fastscore.stats.inputs import Floats
 SCORED, MISSING, INVALID, MASS, ABSENT = range(5)
 
 _LOG_SCORES = ("log_score", "censored_likelihood", "conditional_likelihood")
+_GRID_SCORES = {
+    "levels": ("wis", "dispersion", "overprediction", "underprediction"),
+    "edges": (*_LOG_SCORES, "rps", "brier"),
+}
+GRID = "\0grid"  # beside the scores, the fingerprint of a row's levels or edges
 _NO_LOSSES = ("pit", "coverage_")
 
 
@@ -38,8 +45,21 @@ def shared_defaults(forecasts: Sequence[Forecast]) -> list[str]:
     return shared
 
 
+def built_in_by_name(plan: Plan) -> Scores:
+    """The plan's scores, with a function such as `fs.log_score` as its name, so that it gets its checks."""
+    return {
+        name: next((one.__name__ for one in (log_score, wis, rps, brier) if one is score), score)
+        for name, score in plan.definitions.items()
+    }
+
+
 def log_scores(plan: Plan) -> list[str]:
     return _named_like(plan, _LOG_SCORES)
+
+
+def grid_scores(plan: Plan) -> list[str]:
+    """The scores that depend on the forecast's levels or edges."""
+    return _named_like(plan, _GRID_SCORES.get(grid_name(plan.forecast) or "", ()))
 
 
 def _named_like(plan: Plan, stems: tuple[str, ...]) -> list[str]:
@@ -53,6 +73,11 @@ class Contender:
     """A batch to each row's state and its scores. Picklable."""
 
     plan: Plan
+    with_grid: bool
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        return self.plan.scores + (GRID,) * self.with_grid
 
     def __post_init__(self) -> None:
         if others := _named_like(self.plan, _NO_LOSSES):
@@ -65,7 +90,10 @@ class Contender:
             at_atom = self.plan.forecast.discrete or self.plan.run([is_atom], batch, origin)[0][0] == 1
             if np.any(at_atom):
                 states[(states == SCORED) & at_atom & self._in_a_region(batch)] = MASS
-        return states, list(computed.values.values())
+        values = list(computed.values.values())
+        if self.with_grid:
+            values.append(np.where(is_scored(states), fingerprints(self.plan.forecast, batch), np.nan))
+        return states, values
 
     def _in_a_region(self, batch: pa.RecordBatch) -> NDArray[np.bool_] | bool:
         """Outside its region a likelihood score reads a probability, whatever the family."""

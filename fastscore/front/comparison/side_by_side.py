@@ -21,7 +21,7 @@ def side_by_side_cells(
     labels = [name for name in dict.fromkeys([*keys, *plans[0].key]) if name not in values]
     function = partial(_summarize, tuple(contenders.values()), tuple(keys))
     found, cases, means = reduce_means(source, [*values, *labels], function, labels=labels, threads=threads)
-    scores = plans[0].scores
+    scores = next(iter(contenders.values())).outputs
     return Cells(
         keys=pa.record_batch(found[: len(keys)], names=list(keys)),
         models=pa.array(list(contenders)),

@@ -50,7 +50,9 @@ def stacked_cells(
         models=names,
         cases=widened(cases, 0).max(axis=1, initial=0),
         states=widened(np.asarray(states), ABSENT),
-        means={score: widened(values, np.nan) for score, values in zip(plan.scores, means, strict=True)},
+        means={
+            score: widened(values, np.nan) for score, values in zip(contender.outputs, means, strict=True)
+        },
     )
 
 
@@ -66,7 +68,7 @@ class _Steps:
 
     def _schema(self, labels: Sequence[str], extra: pa.DataType) -> pa.Schema:
         stem = unused_name("added", self.labels.names)
-        kinds = [pa.int8(), extra, *[pa.float64()] * len(self.contender.plan.scores)]
+        kinds = [pa.int8(), extra, *[pa.float64()] * len(self.contender.outputs)]
         added = [pa.field(f"{stem}{n}", kind) for n, kind in enumerate(kinds)]
         return pa.schema([*map(self.labels.field, labels), *added])
 
