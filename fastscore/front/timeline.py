@@ -10,15 +10,14 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from fastscore.stats.inputs import Floats, whole_number
+from fastscore.stats.labels import sortable_times
 from fastscore.summaries.grouping import Groups, group_rows
 from fastscore.summaries.keys import sort_order
 
 # A group seen at under one step in this many would cost more for its gaps than for its rows.
 _SPARSE = 16
-_TIME_TYPES = (pa.int64(), pa.float64(), pa.timestamp("us"), pa.timestamp("us", "UTC"))
 
 
 @dataclass(frozen=True)
@@ -99,28 +98,8 @@ def _steps(times: pa.Array, name: str) -> np.ndarray:
     groups = group_rows(pa.record_batch([times], names=[name]), [name])
     distinct = groups.keys.column(0)
     if pa.types.is_string(distinct.type):
-        distinct = _sortable(distinct, name)
+        distinct = sortable_times(distinct, f"the time (column {name!r})")
     ranks = np.empty(len(distinct), np.int64)
     ranks[sort_order(pa.record_batch([distinct], names=[name]))] = np.arange(len(distinct))
     ranks[np.asarray(distinct.is_null(nan_is_null=True))] = -1
     return ranks[_codes(groups, len(times))]
-
-
-def _sortable(text: pa.Array, name: str) -> pa.Array:
-    """Distinct times written as text, in a form that sorts by time. The alphabet puts 10 before 9."""
-    for kind in _TIME_TYPES:
-        try:
-            parsed = text.cast(kind)
-        except pa.ArrowInvalid:
-            continue
-        if pc.count_distinct(parsed).as_py() < len(text) - text.null_count:
-            raise ValueError(f"the time (column {name!r}) writes the same time in more than one way")
-        return parsed
-    shapes = pc.replace_substring_regex(text.drop_null(), r"\d", "0").unique()
-    # Text of one shape is in order if it starts with the year or has just one number: 2014Q1, week_07.
-    if len(shapes) == 1 and pc.match_substring_regex(shapes, "^(0000[^0].*|[^0]*0+[^0]*)$")[0].as_py():
-        return text
-    raise ValueError(
-        f"the time (column {name!r}) is text of no certain order, such as {text.drop_null()[-1].as_py()!r}: "
-        "make it numbers, dates, or text like 2024-01-31 or 2024Q1"
-    )

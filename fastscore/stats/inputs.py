@@ -48,6 +48,12 @@ def as_columns(name: str, values: ArrayLike) -> Floats:
     return matrix[:, None] if matrix.ndim == 1 else matrix
 
 
+def column_names(values: Any) -> list[Any] | None:
+    """Those of a table or data frame of any library; None for anything else."""
+    names = getattr(values, "column_names", getattr(values, "columns", None))
+    return None if names is None else list(names)
+
+
 def as_probabilities(name: str, values: ArrayLike) -> Floats:
     series = as_series(name, values)
     refuse(name, series, (series < 0) | (series > 1), "lie between 0 and 1")

@@ -45,3 +45,9 @@ def test_mincer_zarnowitz_refuses_what_it_cannot_test():
         stats.mincer_zarnowitz(y, y[::-1], horizon=300)
     with pytest.raises(ValueError, match="forecast must be finite"):
         stats.mincer_zarnowitz(y, np.full(250, np.inf))
+
+
+@pytest.mark.parametrize("test", [stats.giacomini_white, stats.mincer_zarnowitz])
+def test_a_kernel_without_lags_is_not_ignored(test):
+    with pytest.raises(ValueError, match="needs lags="):
+        test(*np.random.default_rng(0).random((2, 50)), horizon=2, kernel="quadratic_spectral")

@@ -104,3 +104,18 @@ def test_a_time_that_one_model_lacks_counts_for_none(losses):
 def test_bad_input(given, options, message):
     with pytest.raises(ValueError, match=message):
         confidence_set(given, **options)
+
+
+def test_one_huge_loss_does_not_hide_the_differences_between_the_other_models():
+    good, extra = np.random.default_rng(0).random((2, 240))
+    losses = {"wild": np.append(1e30, good[1:]), "good": good, "bad": good + extra}
+    assert confidence_set(losses).pvalues[1:].tolist() == [1, 0]
+
+
+def test_a_list_of_series_is_not_read_as_a_few_times_of_many_models():
+    series = list(np.random.default_rng(0).random((3, 50)))
+    for function in (confidence_set, stats.relative_skill):
+        with pytest.raises(ValueError, match="lists 3 series"):
+            function(series)
+    named = stats.relative_skill(dict(zip("abc", series, strict=True)))
+    np.testing.assert_allclose(named, stats.relative_skill(np.column_stack(series)))

@@ -132,3 +132,15 @@ def test_a_gap_is_not_closed():
 def test_a_row_without_a_time_is_refused(time):
     with pytest.raises(ValueError, match="row 1 has none"):
         stats.diebold_mariano([1, 2, 3], [3, 1, 1], time=time)
+
+
+def test_times_written_as_text_are_put_in_order_of_time():
+    a, b = np.random.default_rng(0).random((2, 120)).cumsum(axis=1)
+    rows = np.random.default_rng(1).permutation(120)
+    expected = stats.diebold_mariano(a, b, horizon=4).statistic
+    for time in (rows.astype(str), [f"2020-01-01T{row // 60:02}:{row % 60:02}" for row in rows]):
+        assert stats.diebold_mariano(a[rows], b[rows], horizon=4, time=time).statistic == expected
+    with pytest.raises(ValueError, match="no certain order"):
+        stats.diebold_mariano(a[:3], b[:3], time=["31/01/2024", "01/02/2024", "02/02/2024"])
+    with pytest.raises(ValueError, match="row 1 has none"):
+        stats.diebold_mariano(a[:3], b[:3], time=["1", np.nan, "3"])

@@ -273,3 +273,22 @@ def test_dask_gives_the_same_diagnosis(client):
 @on_spark
 def test_spark_gives_the_same_diagnosis(spark):
     assert_same(diagnose(to_spark(spark, mixed_table(), 3), by="g"), diagnose(mixed_table(), by="g"))
+
+
+@pytest.mark.parametrize(("series", "horizon"), [(1, 1), (1, 4), (3, 1)])
+def test_the_hint_tells_of_outcomes_that_were_ruled_out(series, horizon):
+    z = np.random.default_rng(0).standard_normal((series, 200))
+    z[0, 5] = np.inf
+    (group,) = fs.diagnose(table_of(z), NORMAL, "y", time="t", horizon=horizon).groups
+    assert "ruled out" in group.hint
+
+
+def test_the_time_is_part_of_a_long_tables_key():
+    day, member = np.divmod(np.arange(120), 4)
+    data = pa.table({"day": day, "member": member, "value": np.cos(np.arange(120)), "y": np.sin(day)})
+    forecast = fs.Ensemble(members="value", member_id="member")
+    plain, keyed = (
+        fs.diagnose(data, forecast, "y", time="day", horizon=1, seed=1, key=key) for key in (None, "day")
+    )
+    assert plain.table == keyed.table
+    assert plain.table["n"].to_pylist() == [30]

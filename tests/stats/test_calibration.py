@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 from scipy import integrate, optimize
@@ -187,3 +188,35 @@ def test_marginal_calibration_leaves_out_a_row_that_lacks_either_part():
 def test_the_histogram_of_a_forecasts_pit_intervals():
     intervals = stats.pit_interval([0, 1], fs.Bernoulli(p=0.25))
     assert stats.nonrandomized_histogram(*intervals, bins=4).counts == pytest.approx([1 / 3, 1 / 3, 1 / 3, 1])
+
+
+def test_regimes_may_be_bins_periods_or_months():
+    rng = np.random.default_rng(0)
+    pit, x, days = rng.random(90), rng.random(90), pd.date_range("2024-01-01", periods=90)
+    for regime, codes in [
+        (pd.qcut(pd.Series(x), 3), pd.qcut(x, 3, labels=False)),
+        (days.to_period("M"), days.month),
+        (days.to_numpy().astype("datetime64[M]"), days.month),
+        (pd.Series([None, *"ab" * 44, "a"], dtype="string"), [np.nan, *[0, 1] * 44, 0]),
+    ]:
+        result, expected = (stats.by_regime(pit, regime=labels) for labels in (regime, codes))
+        assert result.pvalues.tolist() == expected.pvalues.tolist()
+        assert result[result.regimes[1]] is result.parts[1]
+
+
+def test_a_seasonal_dummy_is_tested_although_it_is_constant_in_each_subseries():
+    z, first_quarter = np.random.default_rng(0).standard_normal(200), np.arange(200) % 4 == 0
+    assert stats.conditional_calibration(z=z, x=first_quarter, horizon=4).pvalue > 0.05
+    assert stats.conditional_calibration(z=z + first_quarter, x=first_quarter, horizon=4).pvalue < 1e-6
+
+
+def test_members_may_be_a_column_of_lists():
+    rng = np.random.default_rng(0)
+    y, members = rng.random(30), rng.random((30, 4))
+    for lists in (
+        pa.chunked_array([[None], members[1:].tolist()], pa.list_(pa.float64())),
+        pd.Series([None, *members[1:]]),
+    ):
+        assert stats.hersbach(y, lists).reliability == stats.hersbach(y[1:], members[1:]).reliability
+    with pytest.raises(ValueError, match="they have 1 to 2"):
+        stats.rank_histogram([0, 1], pa.array([[1.0], [1.0, 2.0]]))

@@ -59,7 +59,7 @@ def diagnose(
         by=by,
         numbers=as_names(weights, "weights"),
         times=[time],
-        key=key,
+        key=(*key, time) if time not in key else key,  # forecasts of two times are never one
         where=where,
         truth=truth,
         on=on,

@@ -81,7 +81,7 @@ def diagnose_series(
     )
     means = [np.average(values, weights=weight) for values in smooth_components(lower, upper)]
     gap = Effect(distance_from_uniform(pit), "largest error in a probability")
-    return _reading(battery, histogram, means, {"anderson_darling": gap, "subseries": gap}) | {
+    return _reading(sums, battery, histogram, means, {"anderson_darling": gap, "subseries": gap}) | {
         "draws": draws,
         "series": {"pit": pit, "z": z},
     }
@@ -103,11 +103,11 @@ def diagnose_panel(sums: Columns, series: Series) -> dict[str, Any]:
         "tails": Effect(means[3], "mean of the PIT's quartic component"),
     }
     pit = 0.5 + sums["bias"] / weight / np.sqrt(12)
-    return _reading(battery, histogram, means, effects) | {"panel": True, "series": {"pit": pit}}
+    return _reading(sums, battery, histogram, means, effects) | {"panel": True, "series": {"pit": pit}}
 
 
 def _reading(
-    battery: Battery, histogram: PitHistogram, means: list[Any], effects: dict[str, Effect]
+    sums: Columns, battery: Battery, histogram: PitHistogram, means: list[Any], effects: dict[str, Effect]
 ) -> dict[str, Any]:
     bias, spread = bias_and_spread(means[0], means[1])
     # The quadratic Wasserstein distance between N(bias, spread^2) and N(0, 1).
@@ -126,11 +126,13 @@ def _reading(
             np.fmax.reduce(np.abs(beyond), None, initial=np.nan), "largest autocorrelation"
         ),
     }
+    # Only such a row has a lower end of +inf or an upper end of -inf. Its time's sum is that too, or NaN.
+    ruled_out = not ((sums["z_lower"] < np.inf) & (sums["z_upper"] > -np.inf)).all()
     return {
         "bias": bias,
         "spread": spread,
         "battery": battery,
         "effects": {name: effects[name] for name in battery.tests},
         "histogram": histogram,
-        "hint": hint(battery, histogram, bias, spread),
+        "hint": hint(battery, histogram, bias, spread, ruled_out),
     }

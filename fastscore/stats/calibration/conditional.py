@@ -6,14 +6,21 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
 from fastscore.stats.calibration.coverage import as_hits
 from fastscore.stats.calibration.pits import as_normal_scores, as_pits, impossible_outcomes
 from fastscore.stats.calibration.uniformity import anderson_darling
-from fastscore.stats.inputs import Floats, as_columns, check_choice, check_lengths, present_rows, whole_number
+from fastscore.stats.inputs import (
+    Floats,
+    as_columns,
+    check_choice,
+    check_lengths,
+    present_rows,
+    refuse,
+    whole_number,
+)
+from fastscore.stats.labels import ranked_labels
 from fastscore.stats.overlap import CombinedResult, at_horizon, bonferroni
 from fastscore.stats.regression import RegressionResult, regression_wald
 from fastscore.stats.results import Result, Untestable, or_reason, summary_of
@@ -43,21 +50,16 @@ def by_regime(
     The rows of other regimes are gaps to it, and so are rows without a label.
     """
     name, values = ("pit", as_pits(pit, z)) if z is None else ("z", as_normal_scores(pit, z))
-    labels = pa.chunked_array([regime]) if isinstance(regime, pa.Array) else regime
-    if not isinstance(labels, pa.ChunkedArray):
-        labels = pa.array(labels, from_pandas=True)
-    distinct = pc.unique(labels).to_pylist()
-    regimes = sorted(label for label in distinct if label is not None and label == label)
+    regimes, places = ranked_labels("regime", regime)
     if len(regimes) > _MOST_REGIMES:
         raise ValueError(f"regime has over {_MOST_REGIMES} values: bin it, or use conditional_calibration")
-    labels = np.array(labels.to_pylist(), dtype=object)
-    check_lengths(**{name: values}, regime=labels)
+    check_lengths(**{name: values}, regime=places)
     if not regimes:
         raise Untestable("every regime label is missing")
 
     parts = []
-    for label in regimes:
-        own = np.where(labels == label, values, np.nan)
+    for place in range(len(regimes)):
+        own = np.where(places == place, values, np.nan)
         run = partial(test, **{name: own}, horizon=horizon)
         parts.append(or_reason(run, int(np.count_nonzero(~np.isnan(own))), horizon))
     combined = bonferroni(parts, n=sum(part.n for part in parts), horizon=horizon)
@@ -95,8 +97,13 @@ def conditional_calibration(
         y, variance = (scores, 1.0) if response == "location" else (scores**2 - 1, 2.0)
     regressors = as_columns("x", x)
     check_lengths(pit=y, x=regressors)
+    refuse("x", regressors, np.isinf(regressors), "be finite")
 
     def test(y: Floats, x: Floats) -> RegressionResult:
+        if horizon != 1:
+            # Within a sub-series, a seasonal dummy only repeats the intercept.
+            present = present_rows(y, x)
+            y, x = y[present], x[present][:, np.ptp(x[present], axis=0) != 0]
         # A few hits too many are far from normal, and their own variance allows for that.
         seen = np.mean(y[present_rows(y, x)] ** 2) if response == "hit" else 0.0
         return regression_wald(y, x, variance=max(variance, float(seen)))

@@ -3,8 +3,11 @@
 from functools import partial
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import ArrayLike
 
+from fastscore.scoring import feeds
+from fastscore.scoring.arrow import is_list, list_parts, to_float64
 from fastscore.stats.calibration.histograms import PitHistogram, pearson, series_histogram
 from fastscore.stats.inputs import Floats, as_floats, as_series, check_lengths, present_rows, refuse
 from fastscore.stats.results import Record, or_reason
@@ -76,10 +79,24 @@ def hersbach(y: ArrayLike, members: ArrayLike) -> Hersbach:
 
 
 def _as_ensembles(y: ArrayLike, members: ArrayLike) -> tuple[Floats, Floats]:
-    outcomes, matrix = as_series("y", y), as_floats("members", members)
+    outcomes, given = as_series("y", y), feeds.as_array(members)
+    matrix = as_floats("members", given) if isinstance(given, np.ndarray) else _from_lists(given)
     if matrix.ndim not in (1, 2) or not matrix.shape[-1]:
         raise ValueError(f"members must have one row of members per outcome, not shape {matrix.shape}")
     if matrix.ndim == 1:
         matrix = np.broadcast_to(matrix, (len(outcomes), len(matrix)))
     check_lengths(y=outcomes, members=matrix)
     return outcomes, matrix
+
+
+def _from_lists(column: pa.Array) -> Floats:
+    """A table's column of lists. A null or empty one is a gap."""
+    if not is_list(column.type):
+        return as_floats("members", column)
+    items, starts, lengths = list_parts(column)
+    size, present = lengths.max(initial=0), lengths > 0
+    if (lengths[present] != size).any():
+        raise ValueError(f"all rows need as many members, but they have {lengths[present].min()} to {size}")
+    matrix = np.full((len(lengths), size), np.nan)
+    matrix[present] = to_float64(items)[starts[present, None] + np.arange(size)]
+    return matrix

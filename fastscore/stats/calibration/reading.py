@@ -38,13 +38,13 @@ def bias_and_spread(linear: float, quadratic: float) -> tuple[float, float]:
     return h * math.hypot(1, spread), spread
 
 
-def hint(battery: Battery, histogram: PitHistogram, bias: float, spread: float) -> str:
+def hint(battery: Battery, histogram: PitHistogram, bias: float, spread: float, ruled_out: bool) -> str:
     """A reading of the evidence. Other faults can give the same histogram, so it is only ever a hint."""
     if math.isnan(battery.pvalue):
         return f"Not tested: {battery.note}."
     rejected = battery.pvalue < _SIGNIFICANT
     findings = _faults(histogram, bias, spread) if rejected else []
-    if getattr(battery.tests.get("anderson_darling"), "statistic", 0) == math.inf:
+    if ruled_out:
         findings.append("overconfident (outcomes happened that it ruled out)")
     if battery["correlogram"].pvalue < _SIGNIFICANT and (rejected or battery.horizon > 1):
         findings.append("serially dependent (past errors could improve it)")

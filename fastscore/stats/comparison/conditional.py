@@ -43,6 +43,7 @@ def giacomini_white(
     on a long-run covariance instead, which rejects too often in a few hundred rows.
     """
     horizon = whole_number("horizon", horizon)
+    _check_kernel(kernel, lags)
     a, b = paired(loss_a, loss_b)
     n = count_times(a, horizon)
     if reason := degeneracy(a, b):
@@ -71,6 +72,7 @@ def mincer_zarnowitz(
     a few hundred rows.
     """
     horizon = whole_number("horizon", horizon)
+    _check_kernel(kernel, lags)
     outcome, point = as_series("y", y), as_series("forecast", forecast)
     check_lengths(y=outcome, forecast=point)
     refuse("forecast", point, np.isinf(point), "be finite")
@@ -83,6 +85,11 @@ def mincer_zarnowitz(
         return replace(fit, horizon=horizon)
     test = over_subseries(_orthogonality, horizon, outcome - point, point[:, None])
     return replace(fit, statistic=test.statistic, pvalue=test.pvalue, horizon=horizon, note=test.note)
+
+
+def _check_kernel(kernel: str, lags: int | None) -> None:
+    if kernel != "bartlett" and lags is None:
+        raise ValueError(f"kernel={kernel!r} needs lags=, which selects the test on a long-run covariance")
 
 
 def _orthogonality(errors: Floats, instruments: Floats, *, kernel: str = "bartlett", lags: int = 0) -> Result:

@@ -3,22 +3,18 @@
 import math
 from collections.abc import Callable, Hashable, Mapping
 from functools import partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri, stdtr
 
 from fastscore.stats.comparison.bootstrap import BOOTSTRAPS, resampled_errors, variance_quality
-from fastscore.stats.comparison.losses import IDENTICAL, ROUNDING, degeneracy, unit_of
+from fastscore.stats.comparison.losses import IDENTICAL, ROUNDING, degeneracy, named_columns, unit_of
 from fastscore.stats.comparison.means import count_times
 from fastscore.stats.comparison.monte_carlo import settle_seed
 from fastscore.stats.inputs import (
     Floats,
-    as_columns,
-    as_series,
     check_choice,
-    check_lengths,
     fraction,
     present_rows,
     refuse,
@@ -76,7 +72,10 @@ def model_confidence_set(
     check_choice("bootstrap", bootstrap, BOOTSTRAPS)
     alpha, horizon = fraction("alpha", alpha), whole_number("horizon", horizon)
     reps, seed = whole_number("reps", reps, at_least=2), settle_seed(seed)
-    models, matrix = _named_columns(losses)
+    models, matrix = named_columns(losses)
+    refuse("losses", matrix, matrix == -np.inf, "not be minus infinity")
+    if len(models) < 2:
+        raise ValueError(f"losses must have a column for each of two or more models, not {len(models)}")
     matrix = np.where(present_rows(matrix)[:, None], matrix, np.nan)
     n = count_times(matrix, horizon)
     corrected = block is None if corrected is None else corrected
@@ -90,7 +89,8 @@ def model_confidence_set(
     matrix = matrix / unit_of(matrix)
     twins = _identical_columns(matrix, np.flatnonzero(~infinite).tolist())
     distinct = matrix[:, [columns[0] for columns in twins]]
-    distinct -= distinct[:, :1].copy()  # only differences matter, and the common part would cost digits
+    # Only differences matter, and the common part would cost digits. So would a model with a huge loss.
+    distinct -= distinct[:, [np.nanmax(np.abs(distinct), axis=0).argmin()]]
     errors = resampled_errors(distinct, bootstrap=bootstrap, block=block, reps=reps, seed=seed)
     quality = variance_quality(n, bootstrap=bootstrap, block=block, horizon=horizon)
     rescale = partial(_normal_equivalent, *quality) if corrected else float
@@ -169,21 +169,6 @@ def _normal_equivalent(retained: float, df: float, statistic: float) -> float:
 def _spread(errors: Floats) -> Floats:
     """The root mean square of each row, kept above zero: a constant difference is then simply decisive."""
     return np.maximum(np.sqrt(np.einsum("ij,ij->i", errors, errors) / errors.shape[1]), 1e-150)
-
-
-def _named_columns(losses: Any) -> tuple[tuple[Hashable, ...], Floats]:
-    names = getattr(losses, "column_names", getattr(losses, "columns", None))
-    if isinstance(losses, Mapping) or names is not None:
-        series = {name: as_series(str(name), losses[name]) for name in (losses if names is None else names)}
-        check_lengths(**{str(name): values for name, values in series.items()})
-        models, matrix = tuple(series), np.array(list(series.values())).T
-    else:
-        matrix = as_columns("losses", losses)
-        models = tuple(range(matrix.shape[1]))
-    if len(models) < 2:
-        raise ValueError(f"losses must have a column for each of two or more models, not {len(models)}")
-    refuse("losses", matrix, matrix == -np.inf, "not be minus infinity")
-    return models, matrix
 
 
 def _identical_columns(matrix: Floats, columns: list[int]) -> list[list[int]]:

@@ -1,9 +1,12 @@
-"""Two series of losses side by side, and the ways in which their difference can be degenerate."""
+"""Series of losses side by side, and the ways in which the difference of two can be degenerate."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastscore.stats.inputs import Floats, as_series, check_lengths
+from fastscore.stats.inputs import Floats, as_columns, as_series, check_lengths, column_names
 
 IDENTICAL = "the losses are identical"
 CONSTANT = "the losses differ by a constant, which leaves no variance to test against"
@@ -19,6 +22,23 @@ def paired(loss_a: ArrayLike, loss_b: ArrayLike) -> tuple[Floats, Floats]:
     check_lengths(loss_a=a, loss_b=b)
     gaps = np.isnan(a) | np.isnan(b)
     return np.where(gaps, np.nan, a), np.where(gaps, np.nan, b)
+
+
+def named_columns(losses: Any) -> tuple[tuple[Hashable, ...], Floats]:
+    """The models, by name or else by number, and a column of losses for each."""
+    names = column_names(losses)
+    if isinstance(losses, Mapping) or names is not None:
+        series = {name: as_series(str(name), losses[name]) for name in (losses if names is None else names)}
+        check_lengths(**{str(name): values for name, values in series.items()})
+        return tuple(series), np.array(list(series.values())).T
+    matrix = as_columns("losses", losses)
+    rows, models = matrix.shape
+    if isinstance(losses, list | tuple) and 0 < rows < models and hasattr(losses[0], "__array__"):
+        raise ValueError(
+            f"losses lists {rows} series, which would be read as {rows} rows of {models} models: "
+            "pass a dict of named series, or np.column_stack(losses)"
+        )
+    return tuple(range(models)), matrix
 
 
 def degeneracy(a: Floats, b: Floats) -> str:

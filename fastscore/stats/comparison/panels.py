@@ -4,23 +4,26 @@ Rows of one time share its shocks. Pooling them as if independent rejects a true
 """
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import ArrayLike, NDArray
 
 from fastscore.stats.inputs import Floats, check_lengths
+from fastscore.stats.labels import ranked_labels, sortable_times
 
 WEIGHTINGS = ("time", "case")
 
 
 def time_steps(time: ArrayLike, losses: Floats) -> NDArray[np.intp]:
     """Each row's place among the distinct times."""
-    times = np.asarray(time)
-    check_lengths(time=np.atleast_1d(times), losses=losses)
-    unknown = times != times
-    if times.dtype.kind == "O":
-        unknown |= np.equal(times, np.array(None))
-    if unknown.any():
-        raise ValueError(f"time must be known in every row, but row {np.argmax(unknown)} has none")
-    return np.unique(times, return_inverse=True)[1]
+    times, steps = ranked_labels("time", time)
+    check_lengths(time=steps, losses=losses)
+    if (steps < 0).any():
+        raise ValueError(f"time must be known in every row, but row {np.argmin(steps)} has none")
+    if times and isinstance(times[0], str):
+        ranks = pc.rank(sortable_times(pa.array(times), "time"))
+        return np.asarray(ranks).astype(np.intp)[steps] - 1
+    return steps
 
 
 def per_time(totals: Floats, counts: NDArray, weighting: str) -> Floats:
