@@ -1,5 +1,6 @@
 """How far one forecast is from another."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,8 @@ def kl_divergence(p: Forecast, q: Forecast) -> Any:
             return map_rows(_between_normals, [p, q], _SIMPLE_ROWS_AT_ONCE)
         if isinstance(p, Categorical | Histogram) and type(q) is type(p) and _classes(p) == _classes(q):
             return map_rows(_between_classes, [p, q], _SIMPLE_ROWS_AT_ONCE)
+        if isinstance(p, Categorical) and isinstance(q, Categorical) and (order := _order_in(q, p)):
+            return map_rows(partial(_between_classes, order=order), [p, q], _SIMPLE_ROWS_AT_ONCE)
         if isinstance(p, Histogram) or isinstance(q, Histogram):
             raise ValueError("a Histogram has a divergence only from a Histogram with the same edges")
         return map_rows(_by_quadrature, [p, q], rows_at_once(p))
@@ -48,8 +51,19 @@ def _classes(forecast: Forecast) -> Any:
     return classes.to_pylist() if hasattr(classes, "to_pylist") else np.asarray(classes, object).tolist()
 
 
-def _between_classes(rows: Rows, p: Forecast, q: Forecast) -> Floats:
-    return rel_entr(shares(padded(p.probs)), shares(padded(q.probs))).sum(axis=0)
+def _order_in(q: Categorical, p: Categorical) -> list[int] | None:
+    """Where q lists each of p's categories, if both list the same ones for all rows."""
+    own, others = _classes(p), _classes(q)
+    is_shared = all(
+        isinstance(one, list) and not any(isinstance(x, list) for x in one) for one in (own, others)
+    )
+    if is_shared and len(own) == len(others) and set(own) == set(others):
+        return [others.index(category) for category in own]
+    return None
+
+
+def _between_classes(rows: Rows, p: Forecast, q: Forecast, order: Any = slice(None)) -> Floats:
+    return rel_entr(shares(padded(p.probs)), shares(padded(q.probs))[order]).sum(axis=0)
 
 
 def _by_quadrature(rows: Rows, p: Forecast, q: Forecast) -> Floats:

@@ -69,7 +69,8 @@ def _resolve(loss: str | LossFunction, level: Any, asymmetry: Any) -> _Loss:
     if asymmetry is not None and loss != "linex":
         raise ValueError("asymmetry= applies only to the linex loss")
     if callable(loss):
-        return _Loss(loss, _by_rows(partial(_minimiser, loss)))
+        own = partial(_own_loss, loss)
+        return _Loss(own, _by_rows(partial(_minimiser, own)))
     if loss == "squared":
         return _Loss(lambda y, point: (y - point) ** 2, _mean)
     if loss == "absolute":
@@ -150,17 +151,24 @@ def _exponential_mean(asymmetry: float, rows: Rows, forecast: Forecast) -> Float
     return point + np.log1p(distribution.expect(lambda y: np.expm1(asymmetry * (y - point)))) / asymmetry
 
 
+def _own_loss(loss: LossFunction, y: Floats, point: Floats) -> Floats:
+    rule = "a loss must give a value for each outcome and point, as NumPy functions do"
+    try:
+        values = as_floats("the loss", loss(y, point))
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"{rule} (use np.where for `if`, or np.vectorize), but it raised: {error}"
+        ) from error
+    if values.shape != y.shape:
+        raise ValueError(rule)
+    return values
+
+
 def _minimiser(loss: LossFunction, rows: Rows, forecast: Forecast) -> Floats:
     distribution = quadrature(forecast, len(rows))
 
     def integrand(point: Floats) -> Callable[[Floats], Floats]:
-        def losses(y: Floats) -> Floats:
-            values = as_floats("the loss", loss(y, point))
-            if values.shape != y.shape:
-                raise ValueError("a loss must give a value for each outcome and point, as NumPy functions do")
-            return values
-
-        return losses
+        return lambda y: loss(y, point)
 
     # A loss may favour a point that no outcome comes near, so the grid goes on beyond them.
     inner = landmarks(forecast, len(rows))

@@ -1,10 +1,21 @@
 """The forecast of a linear regression with normal errors."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastscore.errors import unknown
 from fastscore.families import Normal
-from fastscore.stats.inputs import as_columns, as_floats, as_series, check_lengths, present_rows, refuse
+from fastscore.stats.inputs import (
+    as_columns,
+    as_floats,
+    as_series,
+    check_lengths,
+    column_names,
+    present_rows,
+    refuse,
+)
 from fastscore.stats.results import Untestable
 
 
@@ -13,12 +24,12 @@ def regression_forecast(y: ArrayLike, x: ArrayLike, x_new: ArrayLike, *, interce
 
     The forecast is N(x_new b, s^2), with s^2 the residual sum of squares over its degrees of freedom. It
     plugs the estimates in as if they were known, so it is too narrow in small samples. Rows of `y` and `x`
-    with a missing value are left out of the fit.
+    with a missing value are left out of the fit. Columns that have names in both are matched by name.
     """
     response, regressors = as_series("y", y), as_columns("x", x)
     check_lengths(y=response, x=regressors)
     columns = regressors.shape[1]
-    new = as_floats("x_new", x_new)
+    new = as_floats("x_new", _matched(x_new, x))
     new = as_columns("x_new", new.reshape(1, -1) if new.ndim == 0 or (new.ndim == 1 and columns > 1) else new)
     if new.shape[1] != columns:
         raise ValueError(f"x has {columns} columns, but x_new has {new.shape[1]}")
@@ -40,3 +51,17 @@ def regression_forecast(y: ArrayLike, x: ArrayLike, x_new: ArrayLike, *, interce
     residual_norm = np.hypot.reduce(response - level - design @ slopes)
     scale = residual_norm / np.sqrt(len(response) - columns - intercept)
     return Normal(loc=level + (new - centres) / sizes @ slopes, scale=float(scale))
+
+
+def _matched(x_new: Any, x: Any) -> Any:
+    """`x_new` with the columns of `x` in their order. One row of a pandas frame has them as its index."""
+    wanted, found = column_names(x), column_names(x_new)
+    if found is None and wanted and len(wanted) > 1 and hasattr(x_new, "keys"):
+        found = list(x_new.keys())
+        found = found if set(found) & set(wanted) else None
+    if wanted is None or found is None or wanted == found:
+        return x_new
+    for name in wanted:
+        if name not in found:
+            raise unknown("column", str(name), list(map(str, found)), "x_new")
+    return np.column_stack([as_floats("x_new", x_new[name]) for name in wanted])

@@ -1,6 +1,7 @@
 """The probability that a forecast gives to an event: an outcome above, below or between thresholds."""
 
 import math
+from numbers import Real
 from typing import Any, Unpack
 
 from fastscore.compilation import inline
@@ -37,6 +38,8 @@ def thresholds(above: Values, below: Values) -> Arguments:
     """The arguments of `PROBABILITY`: those given first, and infinity for one that is left out."""
     if above is None and below is None:
         raise ValueError("an event needs above=, below= or both")
+    if isinstance(above, Real) and isinstance(below, Real) and float(above) >= float(below):
+        raise ValueError(f"the event is above < y < below, and no y is above {above} and below {below}")
     given = {"above": above, "below": below}
     left_out = {"above": -math.inf, "below": math.inf}
     ordered = sorted(given, key=lambda name: given[name] is None)

@@ -79,3 +79,8 @@ def test_a_forecast_without_a_cdf_has_no_event_probability():
         fs.event_probability(forecast, above=1)
     with pytest.raises(ValueError, match="Quantiles has no CDF"):
         fs.events(pa.table({"y": [1.0]}), forecast, "y", above=1)
+
+
+def test_fixed_thresholds_that_leave_no_outcome_are_refused():
+    with pytest.raises(ValueError, match="no y is above 1 and below -1"):
+        fs.event_probability(fs.Normal(loc=0, scale=1), above=1, below=-1)

@@ -72,3 +72,9 @@ def test_no_number_where_there_is_none():
         fs.kl_divergence(fs.StudentT(df=[1.5], loc=0, scale=1), fs.Normal(loc=0, scale=1))
     with pytest.raises(ValueError, match="no density"):
         fs.kl_divergence(fs.Ensemble(members=[1, 2]), fs.Normal(loc=0, scale=1))
+
+
+def test_categories_may_be_listed_in_another_order():
+    p = fs.Categorical(probs=[0.2, 0.5, 0.3], categories=["a", "b", "c"])
+    q = fs.Categorical(probs=[0.1, 0.6, 0.3], categories=["b", "c", "a"])
+    assert fs.kl_divergence(p, q) == pytest.approx(np.log([2 / 3, 5, 1 / 2]) @ [0.2, 0.5, 0.3])

@@ -118,3 +118,8 @@ def test_the_average_realised_loss_of_a_table():
 def test_losses_without_an_answer(forecast, loss, options, message):
     with pytest.raises(ValueError, match=message):
         fs.point_forecast(forecast, loss, **options)
+
+
+def test_a_loss_of_single_numbers_is_told_how_to_take_arrays():
+    with pytest.raises(ValueError, match=r"np\.vectorize"):
+        fs.point_forecast(fs.Normal(loc=0, scale=1), lambda y, point: max(y - point, point - y))

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import fastscore as fs
@@ -36,3 +37,12 @@ def test_units_missing_rows_and_a_single_new_row():
 def test_bad_input(y, x, message):
     with pytest.raises(ValueError, match=message):
         fs.regression_forecast(y, x, NEW)
+
+
+def test_named_columns_are_matched_by_name():
+    x, new = (pd.DataFrame(values, columns=["a", "b"]) for values in (X, NEW))
+    expected, swapped = fs.regression_forecast(Y, X, NEW).loc, new[["b", "a"]]
+    np.testing.assert_allclose(fs.regression_forecast(Y, x, swapped).loc, expected)
+    np.testing.assert_allclose(fs.regression_forecast(Y, x, swapped.iloc[1]).loc, expected[1])
+    with pytest.raises(ValueError, match="column 'b'"):
+        fs.regression_forecast(Y, x, new.rename(columns={"b": "c"}))
