@@ -45,6 +45,8 @@ def write_pieces(
     """Make `directory` hold the `rows` rows of `pieces`, which have `schema`, and their extension."""
     first = next(pieces, Piece(tuple))
     listing = first.part.listing if first.part else _NO_FILES
+    if directory.is_file():
+        raise FileExistsError(f"{directory} is a file, but the output is a folder: use a new or empty one")
     directory.mkdir(parents=True, exist_ok=True)
     with _locked(directory):
         output = _Output(directory, listing, extension, extension.schema(schema), settings)
@@ -106,7 +108,8 @@ class _Output:
                     )
                 if name not in names and record["scope"] != self._scope and record["rows"]:
                     raise FileExistsError(
-                        f"{path} holds the scores of other input: use a new or empty folder"
+                        f"{path} holds the scores of other input, or this run has no rows at all: "
+                        "use a new or empty folder"
                     )
                 records[name] = record
         for path in unfinished:

@@ -68,6 +68,8 @@ def _is_long(forecast: Forecast, source: Source) -> bool:
     kinds = source.select(columns).types
     if any(is_numeric(kind) and (kind != pa.null() or member_id) for kind in kinds):
         return True
+    if member_id is None and part_column(forecast) and columns and is_text(kinds[0]):
+        raise ValueError(f"column {columns[0]!r} holds text, not numbers: convert it first")
     if member_id is not None:
         found = f"column {columns[0]!r} is {kinds[0]}" if columns else "it names no single column of numbers"
         raise ValueError(f"member_id= is for a long table, with one number in each row, but {found}")

@@ -112,7 +112,10 @@ def _comparable(array: pa.Array, field: pa.Field) -> pa.Array:
     """Null stands for every key that matches nothing."""
     if array.type == pa.string() and is_number(field.type):
         array = pc.if_else(pc.is_in(array, _padded(array)), None, array)
-    converted = _nan_as_null(convert(array, field.type))
+    try:
+        converted = _nan_as_null(convert(array, field.type))
+    except pa.ArrowInvalid as error:  # such as the 30th of February
+        raise ValueError(f"cannot join on {field.name!r}: {error}") from None
     return pc.add(converted, pa.scalar(0.0, field.type)) if pa.types.is_floating(field.type) else converted
 
 

@@ -64,6 +64,8 @@ class Truth:
 
 def with_alias(truth: Source, name: str, alias: str) -> Source:
     """The truth with its column `name` once more, as `alias`."""
+    if name not in truth.schema.names:
+        raise unknown("column", name, truth.schema.names, "truth=")
     schema = pa.schema([(alias, plain_type(truth.select([name]).field(0).type))])
     return with_step(truth, Amendment((name,), schema, partial(_aliased, name, alias)))
 

@@ -217,3 +217,10 @@ def test_files_of_format_1_are_still_known_as_ours(out):
     shutil.copy(Path(__file__).with_name("scored_format_1.parquet"), out / "part-0.parquet")
     fs.score(pa.table({"y": [0.0, 0.0]}), fs.Normal(loc=0, scale=1), "y", output=out)
     assert read(out)["pit"].to_pylist() == [0.5, 0.5]
+
+
+def test_a_file_is_no_output_folder(out):
+    out.write_text("mine")
+    with pytest.raises(FileExistsError, match="is a file"):
+        fs.score(TABLE, NORMAL, "y", output=out)
+    assert out.read_text() == "mine"

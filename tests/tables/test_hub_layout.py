@@ -1,5 +1,7 @@
 """A hub's own layout: a folder for each model, and `value` in the forecasts and the truth alike."""
 
+from datetime import date
+
 import pyarrow as pa
 import pytest
 
@@ -30,3 +32,17 @@ def test_a_clash_between_files_names_them(tmp_path):
     truth = pa.table({"week": [1], "y": [1]})
     with pytest.raises(ValueError, match=r"a\.csv and .*b\.csv"):
         fs.evaluate(tmp_path, FORECAST, observed="y", key="week", truth=truth, on="week")
+
+
+@pytest.mark.parametrize(
+    ("values", "truth", "message"),
+    [
+        ([1.0], {"day": ["2020-02-30"], "value": [1]}, "cannot join on 'day'.*2020-02-30"),
+        ([1.0], {"day": ["2020-02-01"], "y": [1]}, "unknown column 'value' in truth="),
+        (["1"], {"day": ["2020-02-01"], "value": [1]}, "column 'value' holds text"),
+    ],
+)
+def test_messages_name_the_column(values, truth, message):
+    table = pa.table({"day": [date(2020, 2, 1)], "level": [0.5], "value": values})
+    with pytest.raises(ValueError, match=message):
+        fs.evaluate(table, FORECAST, observed="value", key="day", truth=pa.table(truth), on="day")
