@@ -20,7 +20,9 @@ COLD = {
 
 
 def answer_of(script, **settings):
-    return float(subprocess.check_output([sys.executable, "-c", script], env=os.environ | settings))
+    # An installed package has bytecode, so let a checkout write its own.
+    environment = os.environ | settings | {"PYTHONDONTWRITEBYTECODE": ""}
+    return float(subprocess.check_output([sys.executable, "-c", script], env=environment))
 
 
 def test_warm_start(race):

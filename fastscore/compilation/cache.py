@@ -19,6 +19,7 @@ from typing import Any
 import llvmlite
 import numba
 from numba.core import caching, compiler, serialize
+from numba.core.runtime import rtsys
 from numba.misc.appdirs import user_cache_dir
 
 # The layers that hold compiled code. Each can call only itself and those before it.
@@ -66,7 +67,6 @@ class DiskCache(caching.NullCache):
         return folder / f"{self._name}-{key[:24]}.kernel"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
         try:
             stored = self._path(context.codegen()).read_bytes()
         except OSError:
@@ -74,6 +74,8 @@ class DiskCache(caching.NullCache):
         checksum, payload = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
         if hashlib.sha256(payload).digest() != checksum:
             return None
+        # All that finished code needs. Numba's own cache loads the whole compiler here, for 0.4 s.
+        rtsys.initialize(context)
         return compiler.CompileResult._rebuild(context, *pickle.loads(payload))
 
     def save_overload(self, signature: Any, result: Any) -> None:

@@ -51,6 +51,9 @@ def _symbol(name: str, variant: str) -> str:
 class _HelperLibrary(JITCodeLibrary):
     """IR for kernels to link in. Machine code of its own would never run, and take half the compile time."""
 
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self.codegen._data_layout
+
     def _optimize_final_module(self) -> None:
         pass
 

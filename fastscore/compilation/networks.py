@@ -5,6 +5,7 @@ length, and a new length costs only the few hundredths of a second that LLVM nee
 """
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -57,6 +58,8 @@ class _Network:
         ahead = max(2 * WIDTH * length, 2048 // itemsize)
         self.wanted = list(range(ahead, ahead + self.lanes * length, 64 // itemsize))[::-1] * (not by_column)
         self.exchanges = 0
+        least_exchanges = length * math.log2(length) ** 2 / 4.5
+        self.spacing = max(1, int(least_exchanges / max(1, len(self.wanted))))
 
     def column(self, position: int) -> Any:
         builder = self.builder
@@ -72,8 +75,11 @@ class _Network:
     def order(self, a: Any, b: Any) -> list[Any]:
         builder = self.builder
         self.exchanges += 1
-        if self.wanted and self.exchanges % 4 == 0:
-            emit_prefetch(builder, builder.gep(self.rows[0], [_INDEX(self.wanted.pop())]))
+        if self.wanted and self.exchanges % self.spacing == 0:
+            # `late` is 0, but depends on `a`. Without that, LLVM issues all prefetches at once, and they stall.
+            bits = builder.bitcast(a, ir.VectorType(_INDEX, WIDTH // 2))
+            late = builder.and_(builder.extract_element(bits, _INDEX(0)), builder.sub(self.step, _INDEX(1)))
+            emit_prefetch(builder, builder.gep(self.rows[0], [builder.add(late, _INDEX(self.wanted.pop()))]))
         return [
             builder.select(builder.fcmp_ordered("<", a, b), a, b),
             builder.select(builder.fcmp_ordered(">", a, b), a, b),

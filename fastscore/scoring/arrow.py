@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 ARROW_ARRAYS = (pa.Array, pa.ChunkedArray)
@@ -49,7 +48,9 @@ def decoded(array: Any) -> pa.Array:
     if isinstance(array, pa.DictionaryArray):
         return decoded(array.dictionary).take(array.indices)
     if isinstance(array, pa.RunEndEncodedArray):
-        return pc.run_end_decode(array)
+        from pyarrow import compute  # slow to import, and plain arrays never need it
+
+        return compute.run_end_decode(array)
     if isinstance(array, pa.StringViewArray | pa.BinaryViewArray):
         return array.cast(pa.large_string() if isinstance(array, pa.StringViewArray) else pa.large_binary())
     return array

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from fastscore.compilation import int64, kernel, reads, uint8, uint64, writes
@@ -70,10 +69,12 @@ def _float_words(values: NDArray[np.float64]) -> Words:
 
 
 def _decimal_words(array: pa.Array) -> Words:
+    from pyarrow import compute  # slow to import, and plain arrays never need it
+
     # A whole number keeps its low 64 bits, which a float would round away.
     wide = array.cast(pa.decimal256(76, array.type.scale))
     truncated = wide.cast(pa.decimal256(76, 0), safe=False)
-    whole = pc.equal(truncated.cast(wide.type), wide).fill_null(False).to_numpy(zero_copy_only=False)
+    whole = compute.equal(truncated.cast(wide.type), wide).fill_null(False).to_numpy(zero_copy_only=False)
     low = np.frombuffer(truncated.buffers()[1], np.uint64)[4 * truncated.offset :: 4][: len(array)]
     return np.where(whole, low, _float_words(to_float64(array)))
 
