@@ -92,7 +92,7 @@ def test_parquet_to_summary(race, folder, rows, name, forecast, scores_of, floor
     )
 
 
-def test_scoring_adds_little_to_reading(race, folder, rows):
+def test_scoring_adds_little_to_reading(limit, best_time, folder):
     def read(path):
         file = pq.ParquetFile(path, pre_buffer=False, buffer_size=1 << 16)
         return sum(map(len, file.iter_batches(columns=["y", "mu", "sd", "horizon"], use_threads=False)))
@@ -101,15 +101,10 @@ def test_scoring_adds_little_to_reading(race, folder, rows):
         with ThreadPoolExecutor(2) as pool:
             return sum(pool.map(read, folder.rglob("*.parquet")))
 
-    race(
-        "Parquet to summary, Normal, two threads",
-        ours=lambda: evaluate(folder, NORMAL),
-        peer=read_all,
-        peer_name="reading alone",
-        floor=1 / 3,
-        rows=rows,
-        agree=lambda ours, count: sum(ours["n"].to_pylist()) == count,
-    )
+    assert sum(evaluate(folder, NORMAL)["n"].to_pylist()) == read_all()
+    rounds = [(best_time(lambda: evaluate(folder, NORMAL)), best_time(read_all)) for _ in range(3)]
+    ours, reading = map(min, zip(*rounds, strict=True))
+    limit("Parquet to summary, Normal, over reading alone", ours / reading, 3, "times")
 
 
 def peak_megabytes(folder, rows):

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+from functools import partial
 
 import pytest
 
@@ -25,15 +26,14 @@ def answer_of(script, **settings):
     return float(subprocess.check_output([sys.executable, "-c", script], env=environment))
 
 
-def test_warm_start(race):
-    race(
-        "Import and first score, warm cache",
-        ours=lambda: answer_of(OURS.format(y=1.0, forecast=COLD["Normal"])),
-        peer=lambda: answer_of("import scoringrules as sr; print(sr.crps_normal(1.0, 0.0, 1.0))"),
-        peer_name="scoringrules",
-        floor=1,
-        rows=1,
-    )
+def test_warm_start(limit, best_time):
+    scripts = {
+        "fastscore": OURS.format(y=1.0, forecast=COLD["Normal"]),
+        "scoringrules": "import scoringrules as sr; print(sr.crps_normal(1.0, 0.0, 1.0))",
+    }
+    assert answer_of(scripts["fastscore"]) == pytest.approx(answer_of(scripts["scoringrules"]))
+    ours, theirs = (best_time(partial(answer_of, script)) for script in scripts.values())
+    limit("Import and first score, warm cache, against scoringrules'", ours, theirs, "s")
 
 
 @pytest.mark.parametrize("family", COLD)

@@ -5,7 +5,6 @@ length, and a new length costs only the few hundredths of a second that LLVM nee
 """
 
 import functools
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -56,10 +55,8 @@ class _Network:
         self.has_nan = ir.Constant(ir.VectorType(cgutils.bool_t, self.lanes), None)
         # Rows usually follow each other, so later ones can be fetched while these are sorted.
         ahead = max(2 * WIDTH * length, 2048 // itemsize)
-        self.wanted = list(range(ahead, ahead + self.lanes * length, 64 // itemsize))[::-1] * (not by_column)
-        self.exchanges = 0
-        least_exchanges = length * math.log2(length) ** 2 / 4.5
-        self.spacing = max(1, int(least_exchanges / max(1, len(self.wanted))))
+        for offset in () if by_column else range(ahead, ahead + self.lanes * length, 64 // itemsize):
+            emit_prefetch(builder, builder.gep(self.rows[0], [_INDEX(offset)]))
 
     def column(self, position: int) -> Any:
         builder = self.builder
@@ -74,12 +71,6 @@ class _Network:
 
     def order(self, a: Any, b: Any) -> list[Any]:
         builder = self.builder
-        self.exchanges += 1
-        if self.wanted and self.exchanges % self.spacing == 0:
-            # `late` is 0, but depends on `a`. Without that, LLVM issues all prefetches at once, and they stall.
-            bits = builder.bitcast(a, ir.VectorType(_INDEX, WIDTH // 2))
-            late = builder.and_(builder.extract_element(bits, _INDEX(0)), builder.sub(self.step, _INDEX(1)))
-            emit_prefetch(builder, builder.gep(self.rows[0], [builder.add(late, _INDEX(self.wanted.pop()))]))
         return [
             builder.select(builder.fcmp_ordered("<", a, b), a, b),
             builder.select(builder.fcmp_ordered(">", a, b), a, b),

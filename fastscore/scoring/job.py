@@ -96,7 +96,7 @@ class Job:
     @property
     def row_cost(self) -> int:
         """A row's weight in sizing blocks. Lists cost more to set up, so their blocks hold more numbers."""
-        return max(1, *(self._inputs[number].length // 8 for number in self._lists)) if self._lists else 1
+        return max(1, *(self._inputs[number].length // 16 for number in self._lists)) if self._lists else 1
 
     def run(
         self, shape: Shape, start: int, outputs: Sequence[Any], status: NDArray[np.uint8], draws: Draws | None

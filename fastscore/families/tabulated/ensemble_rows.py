@@ -59,17 +59,18 @@ def _sum_over_members(
     ordered: Items, count: Lanes, scale: Lanes, centre: Lanes, low: Lanes, high: Lanes, fair: Lanes, cut: bool
 ) -> Lanes:
     """The sum of |x_i - y| times the growth of F^2, or above y of (1 - F)^2, at x_i. No term is negative."""
-    below, above = fair - 1.0, 2.0 * count - (1.0 + fair)
-    result, is_even = splat(0.0), all_lanes(count == ordered.size)
-    for position in range(ordered.size):
-        distance = fma(scale, item(ordered, position), -centre)
-        if cut:
-            distance = minimum(high, maximum(low, distance))
-        if not is_even:
-            distance = where(count > position, distance, 0.0)
-        result = fma(distance, where(as_bits(distance) < 0, below, above), result)
-        below -= 2.0
-        above -= 2.0
+    below, above, result = fair - 1.0, 2.0 * count - (1.0 + fair), splat(0.0)
+    if not cut and all_lanes(count == ordered.size):  # the usual case, in a loop with nothing else
+        for position in range(ordered.size):
+            distance = fma(scale, item(ordered, position), -centre)
+            result = fma(distance, where(as_bits(distance) < 0, below, above), result)
+            below, above = below - 2.0, above - 2.0
+    else:
+        for position in range(ordered.size):
+            distance = fma(scale, item(ordered, position), -centre)
+            distance = where(count > position, minimum(high, maximum(low, distance)), 0.0)
+            result = fma(distance, where(as_bits(distance) < 0, below, above), result)
+            below, above = below - 2.0, above - 2.0
     result /= count * (count - fair)
     if all_lanes(result < INF):
         return result
