@@ -16,6 +16,13 @@ if TYPE_CHECKING:
     from fastscore import plots as plots
     from fastscore import stats as stats
     from fastscore.families import *  # noqa: F403
+    from fastscore.families.bounded import *  # noqa: F403
+    from fastscore.families.by_family import ByFamily as ByFamily
+    from fastscore.families.continuous import *  # noqa: F403
+    from fastscore.families.core import *  # noqa: F403
+    from fastscore.families.discrete import *  # noqa: F403
+    from fastscore.families.mixtures import *  # noqa: F403
+    from fastscore.families.tabulated import *  # noqa: F403
     from fastscore.front import *  # noqa: F403
     from fastscore.modelling import *  # noqa: F403
     from fastscore.reports import *  # noqa: F403

@@ -78,6 +78,10 @@ class _Helper(numba.core.registry.CPUDispatcher):
     def __call__(self, *arguments: Any) -> None:
         raise TypeError(f"{self.py_func.__name__} can be called only from compiled code")
 
+    def get_call_template(self, kinds: Any, keywords: Any) -> Any:
+        # Numba would compile it again for each constant argument, which LLVM folds anyway.
+        return super().get_call_template([numba.types.unliteral(kind) for kind in kinds], keywords)
+
     def add_overload(self, result: Any) -> None:
         self.overloads[tuple(result.signature.args)] = result
 
