@@ -117,3 +117,8 @@ def fraction(name: str, value: Any) -> float:
 def check_choice(name: str, value: str, choices: Collection[str]) -> None:
     if value not in choices:
         raise unknown(name, str(value), choices)
+
+
+def sums_by(groups: ArrayLike, values: ArrayLike, size: int = 0) -> Floats:
+    """The sum of `values` in each of the groups 0, 1, ..., of which there are at least `size`."""
+    return np.asarray(np.bincount(np.asarray(groups), np.asarray(values), size), np.float64)

@@ -18,7 +18,7 @@ from fastscore.stats.comparison.losses import INFINITE
 from fastscore.stats.comparison.means import estimate_mean
 from fastscore.stats.comparison.multiplicity import holm
 from fastscore.stats.comparison.panels import per_time
-from fastscore.stats.inputs import Floats
+from fastscore.stats.inputs import Floats, sums_by
 
 Row = dict[str, Any]
 
@@ -75,7 +75,7 @@ class Contest:
 
     def per_time(self, model: int, shared: Shared, weighting: str) -> Floats:
         totals = self._means[shared.cells, model] * self._cases[shared.cells]
-        return per_time(np.bincount(shared.places, totals, len(shared.cases)), shared.cases, weighting)
+        return per_time(sums_by(shared.places, totals, len(shared.cases)), shared.cases, weighting)
 
     def _losses(self, model: int, shared: Shared) -> Floats:
         return self._series.spaced(self.per_time(model, shared, self._settings.weighting))

@@ -53,7 +53,7 @@ class BlockMeans:
     """Running sums of a centred series, from which any block's sum is one subtraction."""
 
     def __init__(self, series: Floats) -> None:
-        present = ~np.isnan(series).any(axis=1)
+        present = ~np.asarray(np.isnan(series).any(axis=1))
         shares = np.where(present[:, None], series - series[present].mean(axis=0), 0.0) / present.sum()
         self._running = np.zeros((len(series) + 1, series.shape[1]))
         np.cumsum(shares, axis=0, out=self._running[1:])

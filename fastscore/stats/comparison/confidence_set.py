@@ -176,7 +176,8 @@ def _identical_columns(matrix: Floats, columns: list[int]) -> list[list[int]]:
     groups: list[list[int]] = []
     sample = matrix[np.flatnonzero(~np.isnan(matrix[:, 0]))[:: max(1, len(matrix) // 16)]]
     for column in columns:
-        candidates = np.isclose(sample, sample[:, [column]], rtol=2 * ROUNDING, atol=0).all(axis=0)
+        is_close = np.isclose(sample, sample[:, [column]], rtol=2 * ROUNDING, atol=0)
+        candidates = np.asarray(is_close.all(axis=0))
         for group in groups:
             if candidates[group[0]] and degeneracy(matrix[:, group[0]], matrix[:, column]) == IDENTICAL:
                 group.append(column)

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import ArrayLike, NDArray
 
-from fastscore.stats.inputs import Floats, check_lengths
+from fastscore.stats.inputs import Floats, check_lengths, sums_by
 from fastscore.stats.labels import ranked_labels, sortable_times
 
 WEIGHTINGS = ("time", "case")
@@ -42,5 +42,5 @@ def per_time(totals: Floats, counts: NDArray, weighting: str) -> Floats:
 
 def reduce_panel(losses: Floats, steps: NDArray[np.intp], weighting: str) -> Floats:
     present = ~np.isnan(losses)
-    totals = np.bincount(steps, np.where(present, losses, 0.0))
+    totals = sums_by(steps, np.where(present, losses, 0.0))
     return per_time(totals, np.bincount(steps, present), weighting)

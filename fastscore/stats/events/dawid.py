@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import chdtrc
 
 from fastscore.stats.events.grouping import as_event_forecasts, group_forecasts, pool
-from fastscore.stats.inputs import Floats
+from fastscore.stats.inputs import Floats, sums_by
 from fastscore.stats.overlap import at_horizon
 from fastscore.stats.results import Result, Untestable
 
@@ -31,7 +31,7 @@ def _seillier_dawid(y: Floats, p: Floats, *, bins: int | str | None) -> Result:
     forecasts, n = pooled.forecasts, int(pooled.counts.sum())
     default = "distinct" if len(forecasts) <= _MOST_DISTINCT else 10
     groups = group_forecasts(forecasts, default if bins is None else bins)
-    surplus = np.bincount(groups, pooled.events - pooled.counts * forecasts)
+    surplus = sums_by(groups, pooled.events - pooled.counts * forecasts)
     variance = pooled.sums(groups, forecasts * (1 - forecasts))
 
     certain = variance == 0
@@ -44,7 +44,7 @@ def _seillier_dawid(y: Floats, p: Floats, *, bins: int | str | None) -> Result:
     surplus, variance = surplus[~certain], variance[~certain]
     if bins is None:
         joined = _join_thin(variance)
-        surplus, variance = np.bincount(joined, surplus), np.bincount(joined, variance)
+        surplus, variance = sums_by(joined, surplus), sums_by(joined, variance)
 
     statistic, df, thin = np.sum(surplus**2 / variance), len(variance), np.sum(variance < _SAFE_VARIANCE)
     note = f"{thin} of {df} groups have a variance below {_SAFE_VARIANCE}, so the p-value is rough"

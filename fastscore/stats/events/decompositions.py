@@ -6,7 +6,7 @@ from scipy.optimize import isotonic_regression
 from scipy.special import xlog1py, xlogy
 
 from fastscore.stats.events.grouping import Pooled, as_event_forecasts, group_forecasts, pool
-from fastscore.stats.inputs import Floats, check_choice
+from fastscore.stats.inputs import Floats, check_choice, sums_by
 from fastscore.stats.results import Record
 
 
@@ -52,11 +52,11 @@ def murphy(y: ArrayLike, p: ArrayLike, *, bins: int | str = 10) -> Murphy:
     """
     pooled = pool(*as_event_forecasts(y, p))
     groups = group_forecasts(pooled.forecasts, bins)
-    counts = np.bincount(groups, pooled.counts)
+    counts = sums_by(groups, pooled.counts)
     n = counts.sum()
     forecasts, frequencies = (
         pooled.sums(groups, pooled.forecasts) / counts,
-        np.bincount(groups, pooled.events) / counts,
+        sums_by(groups, pooled.events) / counts,
     )
     base_rate, within = pooled.events.sum() / n, pooled.forecasts - forecasts[groups]
     return Murphy(

@@ -11,6 +11,7 @@ from fastscore.stats.inputs import (
     as_probabilities,
     check_lengths,
     present_rows,
+    sums_by,
     whole_number,
 )
 
@@ -24,7 +25,7 @@ class Pooled(NamedTuple):
 
     def sums(self, groups: NDArray[np.intp], values: Floats) -> Floats:
         """The sum over each group's rows of `values`, which has one entry per distinct forecast."""
-        return np.bincount(groups, self.counts * values)
+        return sums_by(groups, self.counts * values)
 
 
 def as_event_forecasts(y: ArrayLike, p: ArrayLike) -> tuple[Floats, Floats]:
@@ -36,7 +37,7 @@ def as_event_forecasts(y: ArrayLike, p: ArrayLike) -> tuple[Floats, Floats]:
 def pool(y: Floats, p: Floats) -> Pooled:
     present = present_rows(y, p)
     forecasts, which = np.unique(p[present], return_inverse=True)
-    return Pooled(forecasts, np.bincount(which).astype(float), np.bincount(which, y[present]))
+    return Pooled(forecasts, np.bincount(which).astype(float), sums_by(which, y[present]))
 
 
 def group_forecasts(forecasts: Floats, bins: int | str) -> NDArray[np.intp]:

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.special import chdtrc
 
 from fastscore.stats.events.grouping import Pooled, as_event_forecasts, group_forecasts, pool
-from fastscore.stats.inputs import Floats, as_probabilities, refuse
+from fastscore.stats.inputs import Floats, as_probabilities, refuse, sums_by
 from fastscore.stats.overlap import at_horizon
 from fastscore.stats.results import Result, Untestable, or_reason, summary_of
 
@@ -50,10 +50,8 @@ def kernel_calibration(
     refuse("grid", points, np.isnan(points), "have no missing value")
     if len(pooled.forecasts) > _MOST_EXACT:
         cells = group_forecasts(pooled.forecasts, max(_MOST_EXACT, int(_CELLS_PER_BANDWIDTH / bandwidth)))
-        counts = np.bincount(cells, pooled.counts)
-        pooled = Pooled(
-            pooled.sums(cells, pooled.forecasts) / counts, counts, np.bincount(cells, pooled.events)
-        )
+        counts = sums_by(cells, pooled.counts)
+        pooled = Pooled(pooled.sums(cells, pooled.forecasts) / counts, counts, sums_by(cells, pooled.events))
     n, fitted = int(pooled.counts.sum()), _smooth(pooled, pooled.forecasts, bandwidth)
     return KernelCalibration(
         **summary_of(or_reason(partial(at_horizon, _quadratic_test, horizon, y, p), n, horizon), n=n),
