@@ -3,17 +3,19 @@
 from typing import Any
 
 from fastscore.compilation import inline, outline
-from fastscore.compilation.lanes import Lanes, maximum, minimum, where
+from fastscore.compilation.lanes import WIDTH, Lanes, maximum, minimum, where
 from fastscore.families.items import Items, item, put
 from fastscore.special.elementary import INF
+
+_CACHED = 2048 // WIDTH  # items that fill 16 KB, and so stay in the first-level cache
 
 
 def _bitonic_sort(fetch: Any, order: Any, deposit: Any) -> Any:
     @outline
-    def sweep(items: Items, companion: Items, quarter: int, mirrored: bool) -> None:
+    def sweep(items: Items, companion: Items, quarter: int, mirrored: bool, first: int, stop: int) -> None:
         """Two layers of the network at once, on blocks of four quarters, which halves loads and stores."""
-        size, first = items.size, 0
-        while first < size:
+        size = items.size
+        while first < min(stop, size):
             last = first ^ (4 * quarter - 1) if mirrored else first + 3 * quarter
             # Places past the end all stand for the spare one, which holds inf.
             places = first, min(first + quarter, size), min(last - quarter, size), min(last, size)
@@ -31,18 +33,36 @@ def _bitonic_sort(fetch: Any, order: Any, deposit: Any) -> Any:
             first = ((first | 3 * quarter) + 1) & ~(3 * quarter)
 
     @outline
+    def settle(items: Items, companion: Items, quarter: int, first: int, stop: int) -> None:
+        """The layers of a merge that follow those on `quarter`."""
+        while quarter > 1:
+            quarter = max(1, quarter >> 2)
+            sweep(items, companion, quarter, False, first, stop)
+
+    @outline
     def sort(items: Items, companion: Items) -> None:
-        """Batcher's bitonic sort (1968), in the form in which every block rises."""
-        put(items, items.size, INF)
-        put(companion, items.size, INF)
-        sweep(items, companion, 1, False)
-        quarter = 1
-        while 2 * quarter < items.size:
-            sweep(items, companion, quarter, True)
+        """Batcher's bitonic sort (1968), in the form in which every block rises.
+
+        Layers that stay within a span of `_CACHED` items are all done on one span before the next.
+        """
+        size, quarter = items.size, 1
+        put(items, size, INF)
+        put(companion, size, INF)
+        for first in range(0, size, _CACHED):
+            sweep(items, companion, 1, False, first, first + _CACHED)
+            quarter = 1
+            while 2 * quarter < min(size, _CACHED):
+                sweep(items, companion, quarter, True, first, first + _CACHED)
+                settle(items, companion, quarter, first, first + _CACHED)
+                quarter *= 2
+        while 2 * quarter < size:
+            sweep(items, companion, quarter, True, 0, size)
             rest = quarter
-            while rest > 1:
-                rest = max(1, rest >> 2)
-                sweep(items, companion, rest, False)
+            while rest > _CACHED:
+                rest >>= 2
+                sweep(items, companion, rest, False, 0, size)
+            for first in range(0, size, _CACHED):
+                settle(items, companion, rest, first, first + _CACHED)
             quarter *= 2
 
     return sort

@@ -40,6 +40,20 @@ def test_every_size_up_to_300_matches_the_definition():
                 assert_allclose(fs.crps(y[0], shared, fair=fair), expected[0], rtol=1e-11, atol=1e-13)
 
 
+@pytest.mark.parametrize("size", [511, 513, 1000, 1025, 2049, 4096, 9001, 70_001])
+def test_ensembles_that_are_sorted_span_by_span(size):
+    rng = np.random.default_rng(size)
+    members, y = rng.normal(size=(3, size)), rng.normal(size=3)
+    weights = rng.uniform(0.1, 1, members.shape)
+    order = members.argsort()
+    gaps = np.take_along_axis(members, order, 1) - y[:, None]
+    for given in (None, weights):
+        shares = np.take_along_axis(np.ones_like(weights) if given is None else given, order, 1)
+        shares /= shares.sum(axis=1, keepdims=True)
+        expected = 2 * (shares * gaps * ((gaps > 0) - shares.cumsum(axis=1) + shares / 2)).sum(axis=1)
+        assert_allclose(fs.crps(y, fs.Ensemble(members=members, weights=given)), expected, rtol=1e-11)
+
+
 @pytest.mark.parametrize("weighted", [False, True])
 def test_a_shared_ensemble_equals_its_rows_written_out(weighted):
     rng = np.random.default_rng(1)
