@@ -13,7 +13,7 @@ from fastscore.families.forecast import Forecast
 from fastscore.families.formulas import Formula
 from fastscore.families.parameters import point
 from fastscore.scoring import faults, feeds
-from fastscore.scoring.arrow import ARROW_ARRAYS, from_float64
+from fastscore.scoring.arrow import ARROW_ARRAYS, empty_column, from_float64
 from fastscore.scoring.binding import bind_array
 from fastscore.scoring.containers import apply_to_containers, holds_containers
 from fastscore.scoring.containers.chunk import Chunk
@@ -73,7 +73,7 @@ def apply(
         ) from None
     shape = _common_shape(job)
     rows = math.prod(shape)
-    output, status = np.empty(rows), np.zeros(rows, np.uint8)
+    output, status = empty_column(rows), np.zeros(rows, np.uint8)
     counters = hash_keys(key_columns(key, shape)) if key is not None and seed is not None else None
     if chunk and counters is None and seed is not None:
         counters = chunk.positions(shape)

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+_WORTH_POOLING = 1 << 14  # rows; smaller arrays come from pages that malloc keeps
 ARROW_ARRAYS = (pa.Array, pa.ChunkedArray)
 
 
@@ -84,6 +85,11 @@ def list_parts(array: Any) -> tuple[pa.Array, NDArray[np.int64], NDArray[np.int6
     if array.null_count:
         lengths *= array.is_valid().to_numpy(zero_copy_only=False)
     return array.values[offsets[0] : offsets[-1]], offsets[:-1] - offsets[0], lengths
+
+
+def empty_column(rows: int) -> NDArray[np.float64]:
+    """Room for results. Arrow's pool reuses freed pages, and new ones add a third to a Normal's time."""
+    return np.empty(rows) if rows < _WORTH_POOLING else np.frombuffer(pa.allocate_buffer(8 * rows))
 
 
 def from_float64(values: NDArray[np.float64], status: NDArray[np.uint8], unscored: int) -> pa.Array:

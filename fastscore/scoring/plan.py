@@ -15,6 +15,7 @@ from fastscore.families.forecast import Forecast
 from fastscore.families.formulas import Formula
 from fastscore.families.parameters import Parameter, column_name, point
 from fastscore.scoring import faults
+from fastscore.scoring.arrow import empty_column
 from fastscore.scoring.binding import bind_column
 from fastscore.scoring.checks import SCORED
 from fastscore.scoring.draws import stream
@@ -177,7 +178,7 @@ class Plan:
         """Any formulas, the rows' status and the number unscored. `extra` arguments replace the outcome."""
         job = self._job(results, batch, origin.file or "", extra)
         rows = batch.num_rows
-        outputs = [np.empty(rows) for _ in results]
+        outputs = [empty_column(rows) for _ in results]
         status = np.zeros(rows, np.uint8)
         draws = self._draws(batch, origin) if "pit" in results else None
         unscored = job.run((rows,), 0, outputs, status, draws) if rows else 0
