@@ -1,8 +1,21 @@
-"""Everything that touches numba and LLVM: decorators, SIMD lanes, the disk cache and threads."""
+"""Compiled code: decorators, SIMD lanes, the disk cache and threads.
 
-from numba.types import boolean, float32, float64, int32, int64, uint8, uint64
+Only `backend` imports numba, and only when a kernel is not in the cache.
+"""
 
-from fastscore.compilation.jit import Kernel, inline, kernel, outline, reads, writes
+from fastscore.compilation.jit import Kernel, inline, kernel, outline
+from fastscore.compilation.kinds import (
+    boolean,
+    float32,
+    float64,
+    int32,
+    int64,
+    kind_of,
+    reads,
+    uint8,
+    uint64,
+    writes,
+)
 from fastscore.compilation.threads import ordered_map, thread_count
 
 __all__ = [
@@ -14,6 +27,7 @@ __all__ = [
     "int32",
     "int64",
     "kernel",
+    "kind_of",
     "ordered_map",
     "outline",
     "reads",

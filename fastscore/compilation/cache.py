@@ -1,4 +1,4 @@
-"""The disk cache of compiled kernels: never stale, and never the cause of a failure.
+"""The disk cache of machine code: never stale, and never the cause of a failure.
 
 Numba's own cache misses edits to a callee, trusts damaged files, and keeps an index that concurrent
 processes can corrupt. Here an entry is one checksummed file, renamed into place, whose name covers
@@ -8,23 +8,32 @@ all that the machine code depends on.
 import contextlib
 import hashlib
 import os
-import pickle
 import sys
-import uuid
+import threading
+from collections.abc import Callable
 from importlib import resources
 from importlib.resources.abc import Traversable
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import llvmlite
-import numba
-from numba.core import caching, compiler, serialize
-from numba.core.runtime import rtsys
-from numba.misc.appdirs import user_cache_dir
+
+from fastscore.compilation import target
 
 # The layers that hold compiled code. Each can call only itself and those before it.
 _LAYERS = ("compilation", "special", "families", "scoring", "summaries", "stats", "modelling")
 _CHECKSUM_BYTES = 32
+
+# Held while code is built or loaded.
+lock = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    # A child forked while another thread compiles would wait for that thread forever.
+    os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
+
+
+class Built(NamedTuple):
+    code: bytes  # an object file
+    stands_alone: bool  # it would run in another process too
 
 
 def _sources(folder: Traversable) -> bytes:
@@ -53,41 +62,41 @@ def source_digest(module: str) -> str | None:
     return next((digest for layer, digest in _DIGESTS.items() if module.startswith(layer)), None)
 
 
-class DiskCache(caching.NullCache):
-    """Keeps one kernel's machine code, behind the interface of numba's dispatcher."""
+def _path(name: str, variant: str, digest: str) -> Path:
+    settings = (target.CPU, target.FEATURES, target.CHECKS_BOUNDS)
+    versions = (llvmlite.__version__, sys.implementation.cache_tag)
+    key = hashlib.sha256(repr((variant, digest, settings, versions)).encode()).hexdigest()
+    folder = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    return Path(folder, "fastscore", f"{name}-{key[:32]}.kernel")
 
-    def __init__(self, name: str, digest: str) -> None:
-        self._name, self._digest = name, digest
 
-    def _path(self, codegen: Any) -> Path:
-        settings = (numba.config.BOUNDSCHECK, repr(numba.config.OPT), codegen.magic_tuple())
-        versions = (numba.__version__, llvmlite.__version__, sys.implementation.cache_tag)
-        key = hashlib.sha256(repr((self._digest, settings, versions)).encode()).hexdigest()
-        folder = Path(numba.config.CACHE_DIR or user_cache_dir(), "fastscore")
-        return folder / f"{self._name}-{key[:24]}.kernel"
+def _read(path: Path) -> bytes | None:
+    stored = path.read_bytes()
+    checksum, code = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+    return code if hashlib.sha256(code).digest() == checksum else None
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
-            stored = self._path(context.codegen()).read_bytes()
-        except OSError:
-            return None
-        checksum, payload = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
-        if hashlib.sha256(payload).digest() != checksum:
-            return None
-        # All that finished code needs. Numba's own cache loads the whole compiler here, for 0.4 s.
-        rtsys.initialize(context)
-        return compiler.CompileResult._rebuild(context, *pickle.loads(payload))
 
-    def save_overload(self, signature: Any, result: Any) -> None:
-        if result.library.has_dynamic_globals:  # it holds addresses of this process
-            return
-        payload = serialize.dumps(result._reduce())
-        path = self._path(result.codegen)
-        draft = path.with_suffix(f".{uuid.uuid4().hex}")
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            draft.write_bytes(hashlib.sha256(payload).digest() + payload)
-            os.replace(draft, path)
-        except OSError:  # a read-only or full disk only costs the next process a compilation
-            with contextlib.suppress(OSError):
-                draft.unlink()
+def _write(path: Path, code: bytes) -> None:
+    draft = path.with_suffix(f".{os.urandom(8).hex()}")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        draft.write_bytes(hashlib.sha256(code).digest() + code)
+        os.replace(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def address_of(name: str, variant: str, digest: str | None, build: Callable[[], Built]) -> int:
+    """Load a function from the cache, or else `build` it. Without a `digest` of its source it is not kept."""
+    # No home folder, or a read-only or full disk, only costs each process a compilation.
+    unusable = contextlib.suppress(OSError, RuntimeError)
+    with lock:
+        code = None
+        with unusable:
+            code = _read(_path(name, variant, digest)) if digest else None
+        if code is None:
+            code, stands_alone = build()
+            with unusable:
+                if digest and stands_alone:
+                    _write(_path(name, variant, digest), code)
+        return target.load(code)

@@ -3,12 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from fastscore.compilation import float32, float64, int64, networks, reads, writes
-from fastscore.compilation.graph import tuple_type
+from fastscore.compilation import float32, float64, int64, kind_of, networks, reads, writes
 from fastscore.compilation.lanes import WIDTH
 from fastscore.families.forecast import Forecast
 from fastscore.families.formulas import Formula, Rule
@@ -22,8 +20,8 @@ MAX_ITEMS = 1_000_000  # in one row's list; a kernel works on a copy of WIDTH su
 _WORTH_A_NETWORK = 20_000  # items in a block
 
 _LISTS = {
-    dtype: tuple_type([reads(kind), reads(int64), reads(int64), int64, writes(float64), int64, int64])
-    for dtype, kind in ((np.float32, float32), (np.float64, float64))
+    dtype: (reads(dtype), reads(int64), reads(int64), int64, writes(float64), int64, int64)
+    for dtype in (float32, float64)
 }
 _DRAW_SLOTS = (("counter", None, reads(int64)), ("stream", None, int64))
 
@@ -67,7 +65,7 @@ class Job:
                 if callable(value):
                     deferred[name] = value
                     continue
-                kind = _kind(value)
+                kind = kind_of(value)
             else:
                 value = self.feeds[name] = bind(name, parameter, value)
                 if parameter.hoisted and not value.shape:
@@ -85,7 +83,7 @@ class Job:
             used = program(formulas, (*slots, *stand_ins, *last), results).used
             for name in filter(used.__contains__, deferred):
                 self._inputs.append(deferred[name]())
-                slots.append((name, None, _kind(self._inputs[-1])))
+                slots.append((name, None, kind_of(self._inputs[-1])))
         self.program = program(formulas, (*slots, *last), results)
         self._sorted = self._lists and [n for n in self._lists if slots[n][1].sorted_for in self.program.used]
 
@@ -171,15 +169,6 @@ class Job:
             value = value[domain.excludes(value)][0]
         role = "the outcome" if check.name == "y" else check.name
         return Fault(f"{self._family}: {role} must be {domain.wording}", {check.name: value}, self._forecast)
-
-
-def _kind(value: Any) -> Any:
-    """The numba type of what a family has prepared: a number, an array or a named tuple of such."""
-    return (
-        reads(numba.from_dtype(value.dtype), value.ndim)
-        if isinstance(value, np.ndarray)
-        else numba.typeof(value)
-    )
 
 
 def _aligned(size: int) -> NDArray[np.float64]:

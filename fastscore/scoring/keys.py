@@ -23,7 +23,7 @@ _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 
 
-@kernel(reads(uint8), reads(uint64, layout="A"), reads(int64), writes(uint64))
+@kernel(reads(uint8), reads(uint64, strided=True), reads(int64), writes(uint64))
 def _hash_text(text: Any, windows: Any, offsets: Any, words: Any) -> None:
     """Mix each text's length, and then its bytes eight at a time. `windows` are the 8 bytes from each one."""
     for row in range(len(words)):

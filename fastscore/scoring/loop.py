@@ -46,7 +46,7 @@ def row_loop(graph: Any) -> Any:
     def rows(inputs: tuple[Any, ...], outputs: tuple[Any, ...], status: Any) -> int:
         unscored = 0
         for row in range(0, len(status), WIDTH):
-            results, (sound,), (codes,) = graph((row,) + inputs)  # noqa: RUF005
+            results, sound, codes = graph((row,) + inputs)  # noqa: RUF005
             if sound and likely(row + WIDTH <= len(status)):
                 for number in range(len(outputs)):
                     store(outputs[number], row, results[number])

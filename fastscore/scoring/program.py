@@ -5,10 +5,9 @@ import inspect
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from fastscore.compilation import Kernel, boolean, float64, reads, uint8, writes
+from fastscore.compilation import Kernel, float64, reads, uint8, writes
 from fastscore.compilation.cache import source_digest
-from fastscore.compilation.graph import Graph, tuple_type
-from fastscore.compilation.lanes import LANES
+from fastscore.compilation.graph import Graph
 from fastscore.families.derived import DERIVED
 from fastscore.families.formulas import Formula, Formulas, Rule, Term
 from fastscore.families.parameters import Parameter
@@ -18,13 +17,13 @@ from fastscore.scoring import checks, draws, loop, readers
 _FALLBACK = DERIVED.extended(draws.pit, rules=TAIL_LIKELIHOOD.rules, **TAIL_LIKELIHOOD.named)
 
 
-# The usual kinds of input have names, which hash faster than numba's types do.
+# The usual kinds of input have names, which hash faster than their descriptions do.
 COLUMN, NUMBER = "column", "number"
 _KINDS = {COLUMN: reads(float64), NUMBER: float64}
 
 
 class Slot(NamedTuple):
-    """One input of a kernel: its name in formulas, its declaration if it is checked, and its numba type."""
+    """One input of a kernel: its name in formulas, its declaration if it is checked, and its kind."""
 
     name: str
     parameter: Parameter | None
@@ -146,14 +145,12 @@ def program(formulas: Formulas, inputs: tuple[tuple[Any, ...], ...], results: tu
     slots = tuple(Slot(name, parameter, _KINDS.get(kind, kind)) for name, parameter, kind in inputs)
     builder = _Builder(slots)
     nodes = [builder.value(result, formulas, {}) for result in results]
-    sound, status = builder.verdict()
-    given = tuple_type([slot.kind for slot in slots] + [float64] * len(builder.constants))
-    signature = (given, tuple_type([writes(float64)] * len(results)), writes(uint8))
-    variant = f"{builder.graph.describe()}{nodes}{sound, status}{signature}"
-    fused = builder.graph.fuse([(LANES, nodes), (boolean, [sound]), (LANES, [status])])
+    fused = builder.graph.fuse(nodes, *builder.verdict())
+    given = tuple(slot.kind for slot in slots) + (float64,) * len(builder.constants)
+    signature = (given, (writes(float64),) * len(results), writes(uint8))
     # Only within the package does a function's name pin down its code.
     known = all(source_digest(function.__module__) for function in builder.graph.functions())
-    kernel = Kernel(loop.row_loop(fused), signature, variant, cached=known)
+    kernel = Kernel(loop.row_loop(fused), signature, repr(fused), cached=known)
     if known:
-        kernel = _kernels.setdefault(variant, kernel)
+        kernel = _kernels.setdefault(f"{fused}{signature}", kernel)
     return Program(kernel, tuple(builder.constants), tuple(builder.checks.values()), frozenset(builder.used))

@@ -11,10 +11,8 @@ import pytest
 import fastscore
 
 SCRIPT = """
-import fastscore as fs
-from numba.core import event
-with event.install_recorder("numba:compile") as recorder:
-    print(fs.Normal(loc=0, scale=1).logpdf(0.0), bool(recorder.buffer))
+import sys, fastscore as fs
+print(fs.Normal(loc=0, scale=1).logpdf(0.0), "numba" in sys.modules)
 """
 PEAK = -0.9189385332046727
 
@@ -47,6 +45,19 @@ def test_the_cache_is_used_heals_itself_and_is_never_stale(package, tmp_path):
     source = package / "special" / "normal.py"
     source.write_text(source.read_text().replace("LOG_SQRT_2PI = math.log(SQRT_2PI)", "LOG_SQRT_2PI = 7.0"))
     assert run(site, cache) == (-7, True)
+
+
+def test_a_warm_process_never_imports_numba():
+    script = """
+import sys, numpy as np, pyarrow as pa, fastscore as fs
+members = np.random.default_rng(0).normal(size=(2000, 11))
+table = pa.table({"y": members[:, 0], "members": list(members), "group": ["a", "b"] * 1000})
+print(fs.evaluate(table, fs.Ensemble(members="members"), "y", by="group").table["crps"].to_pylist())
+print("numba" in sys.modules)
+"""
+    root = Path(fastscore.__file__).parents[1]
+    first, second = (subprocess.check_output([sys.executable, "-c", script], cwd=root).split() for _ in "12")
+    assert second == [*first[:-1], b"False"]
 
 
 def test_a_zipped_install_with_nowhere_to_write(package, tmp_path):

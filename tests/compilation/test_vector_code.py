@@ -35,7 +35,7 @@ def test_the_hot_loop_is_vector_arithmetic_without_library_calls(forecast):
         for name in declared
         if re.match(r"(llvm\.|npy_|numba_)?(exp|log|pow|erf|[lt]?gamma)(?!ect)", name)
     ]
-    assert not [name for name in declared if not re.match(r"llvm\.|_?Py|NRT_|numba_", name)]
+    assert not [name for name in declared if not re.match(r"llvm\.|_?Py", name)]
 
 
 SAMPLE = """

@@ -62,7 +62,7 @@ def test_a_fork_after_use_and_during_a_compilation(tmp_path):
     script = """
 import multiprocessing, threading
 import pyarrow as pa
-from numba.core.compiler_lock import global_compiler_lock
+from fastscore.compilation import cache
 
 table = pa.table({"y": np.zeros(200_000), "group": np.arange(200_000) % 2})
 
@@ -73,7 +73,7 @@ def work(fresh):
     assert fresh(0.0, fs.Normal(loc=3.0, scale=1.0)) in (3, 9)
 
 def compiling():
-    with global_compiler_lock:
+    with cache.lock:
         started.set()
         threading.Event().wait(0.3)
 

@@ -8,10 +8,9 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
-from fastscore.compilation import Kernel, float64, inline, outline, reads, writes
+from fastscore.compilation import Kernel, float64, inline, kind_of, outline, reads, writes
 from fastscore.compilation.lanes import WIDTH, Bits, Lanes, any_lane, fma, maximum, splat, where
 from fastscore.compilation.memory import gather, load, store
 from fastscore.families.formulas import Formulas, term
@@ -86,14 +85,14 @@ def _sum_rows(curve: Curve, origins: Any, offsets: Any, results: Any) -> None:
 
 
 @functools.cache
-def _sum_kernel(curve_type: Any) -> Kernel:
-    return Kernel(_sum_rows, (curve_type, reads(float64), reads(float64), writes(float64)))
+def _sum_kernel(curve_kind: Any) -> Kernel:
+    return Kernel(_sum_rows, (curve_kind, reads(float64), reads(float64), writes(float64)))
 
 
 def _evaluate(curve: Curve, origins: Floats, offsets: Floats) -> Floats:
     points = [np.pad(part, (0, -len(part) % WIDTH), "edge") for part in (origins, offsets)]
     results = np.empty(len(points[0]))
-    _sum_kernel(numba.typeof(curve))(curve, *points, results)
+    _sum_kernel(kind_of(curve))(curve, *points, results)
     return results[: len(origins)]
 
 
