@@ -20,6 +20,7 @@ from tests.stats.simulations import errors
 PIT_TESTS = [
     stats.anderson_darling,
     stats.berkowitz,
+    stats.berkowitz_multistep,
     stats.berkowitz_tail,
     stats.calibration_tests,
     stats.christoffersen,
@@ -75,7 +76,9 @@ def test_bad_input_is_named(test, arguments, message):
         test(**{"horizon": 1} | arguments)
 
 
-@pytest.mark.parametrize("test", [test for test in PIT_TESTS if test is not stats.knueppel])
+@pytest.mark.parametrize(
+    "test", [test for test in PIT_TESTS if test not in (stats.knueppel, stats.berkowitz_multistep)]
+)
 def test_beyond_one_step_no_test_sees_neighbouring_rows(test):
     # Each value three times over: all three sub-series are the same independent one.
     pit = np.random.default_rng(1).random(300)
@@ -220,3 +223,18 @@ def test_members_may_be_a_column_of_lists():
         assert stats.hersbach(y, lists).reliability == stats.hersbach(y[1:], members[1:]).reliability
     with pytest.raises(ValueError, match="they have 1 to 2"):
         stats.rank_histogram([0, 1], pa.array([[1.0], [1.0, 2.0]]))
+
+
+@every_test
+def test_every_test_runs_within_regimes_and_subseries(test):
+    pit, early = np.random.default_rng(0).random(400), np.arange(400) < 200
+    found = stats.by_regime(pit, regime=early, test=test, horizon=2)[True]
+    assert (found.pvalue, found.horizon) == (test(np.where(early, pit, np.nan), horizon=2).pvalue, 2)
+    assert stats.subseries(pit, test=test, horizon=2).parts[1].pvalue == test(pit[1::2], horizon=1).pvalue
+
+
+@pytest.mark.parametrize("horizon", [1, 3])
+def test_a_test_without_a_horizon_runs_on_each_regimes_subseries(horizon):
+    options = {"z": np.random.default_rng(0).normal(size=200), "regime": np.arange(200) < 80}
+    own = stats.by_regime(test=lambda z: stats.anderson_darling(z=z), horizon=horizon, **options)
+    assert list(own.pvalues) == list(stats.by_regime(horizon=horizon, **options).pvalues)

@@ -9,7 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastscore.stats.calibration.coverage import as_hits
-from fastscore.stats.calibration.pits import as_normal_scores, as_pits, impossible_outcomes
+from fastscore.stats.calibration.pits import (
+    as_given,
+    as_normal_scores,
+    as_pits,
+    impossible_outcomes,
+    run_test,
+)
 from fastscore.stats.calibration.uniformity import anderson_darling
 from fastscore.stats.inputs import (
     Floats,
@@ -47,9 +53,10 @@ def by_regime(
 ) -> RegimeResult:
     """Run `test` on the rows of each `regime`, a label known at the origin, and combine the p-values.
 
-    The rows of other regimes are gaps to it, and so are rows without a label.
+    The rows of other regimes are gaps to it, and so are rows without a label. `test` is called with `pit=`
+    or `z=`, whichever was given, and with `horizon`; if it takes none, it runs on sub-series.
     """
-    name, values = ("pit", as_pits(pit, z)) if z is None else ("z", as_normal_scores(pit, z))
+    name, values = as_given(pit, z)
     regimes, places = ranked_labels("regime", regime)
     if len(regimes) > _MOST_REGIMES:
         raise ValueError(f"regime has over {_MOST_REGIMES} values: bin it, or use conditional_calibration")
@@ -60,7 +67,7 @@ def by_regime(
     parts = []
     for place in range(len(regimes)):
         own = np.where(places == place, values, np.nan)
-        run = partial(test, **{name: own}, horizon=horizon)
+        run = partial(run_test, test, name, own, horizon)
         parts.append(or_reason(run, int(np.count_nonzero(~np.isnan(own))), horizon))
     combined = bonferroni(parts, n=sum(part.n for part in parts), horizon=horizon)
     return RegimeResult(**summary_of(combined), parts=tuple(parts), regimes=tuple(regimes))

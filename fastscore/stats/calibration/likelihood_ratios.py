@@ -1,6 +1,7 @@
 """Berkowitz's (2001) likelihood-ratio tests that normal scores are independent and standard normal."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import chdtrc, log_ndtr, ndtri
 
 from fastscore.stats.calibration.pits import as_normal_scores, impossible_outcomes
-from fastscore.stats.inputs import Floats, check_choice, fraction, present_rows
+from fastscore.stats.inputs import Floats, check_choice, fraction, present_rows, whole_number
 from fastscore.stats.overlap import CombinedResult, at_horizon
 from fastscore.stats.results import Result, untested
 
@@ -43,9 +44,15 @@ def berkowitz(pit: ArrayLike | None = None, *, z: ArrayLike | None = None, horiz
     return at_horizon(partial(_berkowitz, dependent=False), horizon, as_normal_scores(pit, z))
 
 
-def berkowitz_multistep(pit: ArrayLike | None = None, *, z: ArrayLike | None = None) -> Result:
-    """Test mean 0 and variance 1, whatever rho is (Knueppel 2015). Approximate: overlap is no AR(1)."""
-    return _berkowitz(as_normal_scores(pit, z), dependent=True)
+def berkowitz_multistep(
+    pit: ArrayLike | None = None, *, z: ArrayLike | None = None, horizon: int = 1
+) -> Result:
+    """Test mean 0 and variance 1, whatever rho is (Knueppel 2015). Approximate: overlap is no AR(1).
+
+    The fitted rho stands for the overlap, so the test is the same at every `horizon`.
+    """
+    horizon = whole_number("horizon", horizon)
+    return replace(_berkowitz(as_normal_scores(pit, z), dependent=True), horizon=horizon)
 
 
 def berkowitz_tail(

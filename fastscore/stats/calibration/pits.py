@@ -1,5 +1,8 @@
 """The forms in which PITs are given: as they are, as normal scores z = Phi^-1(PIT), or as intervals."""
 
+import inspect
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
@@ -7,6 +10,8 @@ from scipy.special import ndtr, ndtri
 from fastscore.families import Forecast
 from fastscore.scoring.arrays import apply_score
 from fastscore.stats.inputs import Floats, as_probabilities, as_series
+from fastscore.stats.overlap import at_horizon
+from fastscore.stats.results import Result
 
 # Any test rejects long before this, and sums of z^4 stay finite.
 _LARGEST_SCORE = 1e70
@@ -30,6 +35,18 @@ def as_normal_scores(pit: ArrayLike | None, z: ArrayLike | None) -> Floats:
         scores = as_series("z", z)
         return np.where(np.isinf(scores), scores, np.clip(scores, -_LARGEST_SCORE, _LARGEST_SCORE))
     raise ValueError("give either pit= or z=")
+
+
+def as_given(pit: ArrayLike | None, z: ArrayLike | None) -> tuple[str, Floats]:
+    """The keyword that the caller used, and its checked values."""
+    return ("pit", as_pits(pit, z)) if z is None else ("z", as_normal_scores(pit, z))
+
+
+def run_test(test: Callable[..., Result], keyword: str, values: Floats, horizon: int) -> Result:
+    """Run the caller's `test`. One that takes no horizon is a one-step test, and gets sub-series."""
+    if "horizon" in inspect.signature(test).parameters:
+        return test(**{keyword: values}, horizon=horizon)
+    return at_horizon(lambda part: test(**{keyword: part}), horizon, values)
 
 
 def impossible_outcomes(z: Floats) -> str:

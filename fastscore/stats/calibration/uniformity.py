@@ -12,7 +12,13 @@ from fastscore.stats.calibration.limit_laws import (
     anderson_darling_limit,
     cramer_von_mises_limit,
 )
-from fastscore.stats.calibration.pits import as_normal_scores, as_pits, impossible_outcomes
+from fastscore.stats.calibration.pits import (
+    as_given,
+    as_normal_scores,
+    as_pits,
+    impossible_outcomes,
+    run_test,
+)
 from fastscore.stats.inputs import Floats, present_rows
 from fastscore.stats.overlap import CombinedResult, at_horizon, over_subseries
 from fastscore.stats.results import Result
@@ -65,9 +71,8 @@ def subseries(
 
     `test` is called with `pit=` or `z=`, whichever was given (Diebold, Gunther and Tay 1998).
     """
-    if z is None:
-        return over_subseries(lambda part: test(pit=part), horizon, as_pits(pit, z))
-    return over_subseries(lambda part: test(z=part), horizon, as_normal_scores(pit, z))
+    name, values = as_given(pit, z)
+    return over_subseries(lambda part: run_test(test, name, part, horizon=1), horizon, values)
 
 
 def distance_from_uniform(pit: Floats) -> float:
