@@ -40,12 +40,16 @@ def residual_forecast(
     - "kde": their kernel density, with the `bandwidth` and `kernel` of `KDE`;
     - "empirical": their own distribution, which is the residual bootstrap without its draws.
 
-    All rows share the residuals, so those must be older than the first forecast.
+    All rows share the residuals, so those must be older than the first forecast. `loc` and `scale` may name
+    columns.
     """
     _check_kind(kind, kde_options)
     known = known_residuals(residuals)
     if kind == "normal":
-        return _normal(known.mean(), known.std(ddof=1), loc, scale)
+        if column_name(loc) is None and column_name(scale) is None:
+            return _normal(known.mean(), known.std(ddof=1), loc, scale)
+        # A Normal cannot shift and stretch columns. One Gaussian kernel can, and is the same distribution.
+        return KDE(sample=[known.mean().item()], bandwidth=known.std(ddof=1).item(), loc=loc, scale=scale)
     if kind == "t":
         return StudentT(df=fitted_df(whole_sample(known)).item(), loc=loc, std=scale)
     return _of_sample(known, kind, loc, scale, kde_options)
@@ -100,10 +104,6 @@ def _check_kind(kind: str, kde_options: dict[str, Any]) -> None:
 
 
 def _normal(mean: Any, std: Any, loc: Values, scale: Values) -> Normal:
-    if column_name(loc) is not None or column_name(scale) is not None:
-        raise ValueError(
-            'kind "normal" shifts and stretches loc and scale, so they must be arrays, not columns'
-        )
     scales = as_floats("scale", scale)
     return Normal(loc=as_floats("loc", loc) + scales * mean, scale=scales * std)
 

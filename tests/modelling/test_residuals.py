@@ -64,6 +64,18 @@ def test_normal_and_t_have_the_right_moments():
 
 
 @pytest.mark.parametrize("kind", KINDS)
+def test_columns_give_the_same_forecast_as_arrays(kind):
+    y, model = series()
+    residuals, table = 0.3 + fs.standardize(y, **model), pa.table({"y": 10 * y, **model})
+    expected = fs.residual_forecast(residuals, kind, **model)
+    scores = ["crps"] if kind == "empirical" else ["crps", "log_score", "pit"]
+    for given in ({"loc": "loc", "scale": "scale"}, {"loc": fs.col("loc"), "scale": fs.col("scale")}):
+        scored = fs.score(table, fs.residual_forecast(residuals, kind, **given), "y", scores=scores)
+        for name in scores:
+            np.testing.assert_allclose(scored[name], getattr(fs, name)(10 * y, expected), rtol=1e-10)
+
+
+@pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("window", [None, 25])
 def test_a_rolling_forecast_is_that_of_the_residuals_known_at_its_origin(kind, window):
     y, model = series()
