@@ -10,6 +10,7 @@ import pyarrow as pa
 from fastscore import front
 from fastscore.families import Forecast
 from fastscore.front.comparison import Comparison
+from fastscore.front.comparison.scores import is_loss
 from fastscore.front.diagnosis.groups import GroupDiagnosis
 from fastscore.front.diagnosis.result import Diagnosis
 from fastscore.front.opening import open_data
@@ -19,8 +20,6 @@ from fastscore.scoring.plan import Plan
 from fastscore.sources.arrow import ArrowReader
 from fastscore.sources.source import Wanted
 from fastscore.summaries import Summary
-
-_NO_LOSSES = ("pit", "coverage_", "width_")
 
 
 class Entry(NamedTuple):
@@ -104,7 +103,7 @@ def study(
     losses = {
         name: score
         for name, score in first.items()
-        if all(name in other for other in others) and not str(score).startswith(_NO_LOSSES)
+        if is_loss(score) and all(name in other for other in others)
     }
 
     comparison = None

@@ -10,7 +10,6 @@ from fastscore.reports import wording
 from fastscore.reports.standings import Standing
 from fastscore.reports.study import Study
 from fastscore.summaries.display import printable
-from fastscore.summaries.totals import COUNT_FIELDS
 
 _MOST_ROWS = 2000
 _MOST_BARS, _MOST_UNSORTED = 50, 24
@@ -144,13 +143,3 @@ def calibration_tables(study: Study) -> list[Table]:
         ]
     tables = [shown(title, table.select(columns), study.by, notes)]
     return [*tables, shown("Every test", tests, study.by, is_open=False)] if len(tests) else tables
-
-
-def row_counts(study: Study) -> list[dict[str, Any]]:
-    """For each of the models side by side, or else for all rows."""
-    return [
-        {"model": "all" if name is None else name}
-        | {count: sum(summary.table[count].to_pylist()) for count in COUNT_FIELDS}
-        | {f"infinite {score}": count for score, count in summary.infinite.items() if score != "pit"}
-        for name, summary in study.summaries.items()
-    ]

@@ -1,4 +1,5 @@
 import pickle
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -229,8 +230,6 @@ def test_printing_and_pickling():
         ({"forecast": STACKED}, "dict of named forecasts"),
         ({"forecast": {"good": MODELS["good"]}}, "two or more"),
         ({"baseline": "god"}, "did you mean 'good'"),
-        ({"scores": "pit"}, "not a loss"),
-        ({"scores": "coverage_90"}, "not a loss"),
         ({"time": "dey"}, "did you mean 'day'"),
         ({"horizon": 0}, "horizon"),
         ({"level": 95}, "level must"),
@@ -276,6 +275,9 @@ def test_wis_is_compared_only_at_the_same_levels():
     other = long_quantiles(a=[0.05, 0.5, 0.95], b=[0.25, 0.5, 0.75])
     with pytest.raises(ValueError, match=r"wis: 'a' and 'b' have different quantile levels .* day=0"):
         fs.compare(*other, model="model", **OPTIONS)
+    table, *rest = long_quantiles(a=[0.5], b=[0.25, 0.5, 0.75])
+    with pytest.raises(ValueError, match="different quantile levels"):  # although b meets a in few cases
+        fs.compare(table.slice(0, 30 + 3 * 5), *rest, model="model", **OPTIONS)
     assert fs.compare(*other, model="model", where="q == 0.5", **OPTIONS).pairs["pvalue"].to_pylist() == [1]
 
     fixed = {name: fs.Quantiles(values=[-1, 1], levels=[q, 1 - q]) for name, q in (("a", 0.1), ("b", 0.2))}
@@ -284,12 +286,61 @@ def test_wis_is_compared_only_at_the_same_levels():
             fs.compare(WIDE, fixed, "y", scores=scores, **OPTIONS)
 
 
+@pytest.mark.parametrize(
+    "score",
+    [
+        *("pit", "coverage_90", "width_90", "dispersion", "overprediction", "underprediction"),
+        *(fs.pit, fs.normal_score, fs.dispersion, partial(fs.width, level=0.9)),
+    ],
+)
+def test_what_is_no_loss_ranks_nothing(score):
+    name = "pit" if score == "pit" else "other"
+    data = long_quantiles(a=[0.05, 0.95], b=[0.05, 0.95])
+    with pytest.raises(ValueError, match=f"{name} is not a loss"):
+        fs.compare(*data, model="model", scores={"wis": "wis", name: score}, **OPTIONS)
+
+
+@pytest.mark.parametrize("models", ["ab", "abc"])
+@pytest.mark.parametrize("scores", [None, ["wis", "pinball_50"]])
+def test_a_forecast_that_lacks_a_quantile_is_counted_and_left_out(models, scores):
+    table, *rest = long_quantiles(**dict.fromkeys(models, (0.05, 0.5, 0.95)))
+    table = changed(table, "v", np.random.default_rng(0).normal(table["v"], 0.2))
+    hurt = (pc.field("model") == "a") & (pc.field("day") == 4)
+    found, expected = (
+        fs.compare(table.filter(~dropped), *rest, model="model", scores=scores, **OPTIONS)
+        for dropped in (hurt & (pc.field("q") == 0.95), hurt)
+    )
+    assert_same_tables(found, expected, ["pairs", "by_time"])
+    assert found.table.drop_columns("n_off_grid") == expected.table.drop_columns("n_off_grid")
+    counts = {model: row["n_off_grid"] for model, row in rows(found.table, "wis").items()}
+    assert counts == {model: int(model == "a") for model in models}
+    assert "'a' and 'b' have different quantile levels or bins at day=4" in found.notes[0]
+    assert "n_off_grid" in repr(found)
+    assert "n_off_grid" not in repr(expected)
+
+
+def test_the_grid_of_a_case_is_that_of_most_models_and_else_the_longest():
+    usual, short, long = [0.25, 0.75], [0.25], [0.25, 0.5, 0.75]
+    # On day 0 a has a level too many, and on day 1 its only rival has one too few.
+    levels = {"a": [long, usual], "b": [usual, short], "c": [usual, None]}
+    table = pa.table(
+        {"day": range(30), "y": np.ones(30)} | {n: own + [usual] * 28 for n, own in levels.items()}
+    )
+    result = compare(table, {name: fs.Quantiles(values=name, levels=name) for name in levels})
+    found = {model: (row["n_off_grid"], row["n_missing"]) for model, row in rows(result.table, "wis").items()}
+    assert found == {"a": (1, 0), "b": (1, 0), "c": (0, 1)}
+    assert result.table["cases"].to_pylist() == [28] * 3
+
+
 def test_log_scores_of_histograms_are_compared_only_on_the_same_bins():
     data = WIDE.append_column("edge", pa.array(np.where(np.asarray(WIDE["day"]) == 7, 1.0, 0.0)))
     fixed, moving = (fs.Histogram(probs=[0.5, 0.5], edges=[-9, edge, 9]) for edge in (0, "edge"))
     result = fs.compare(data, {"fixed": fixed, "moving": moving}, "y", **OPTIONS)
     assert "log_score" not in result.scores
     assert "bins at day=7" in result.notes[0]
+    assert result.table["cases"][0].as_py() == len(data)
+    asked = fs.compare(data, {"fixed": fixed, "moving": moving}, "y", scores="log_score", **OPTIONS)
+    assert (asked.table["cases"][0].as_py(), sum(asked.table["n_off_grid"].to_pylist())) == (len(data) - 4, 4)
 
 
 def test_the_function_log_score_is_checked_like_its_name():

@@ -13,6 +13,7 @@ import fastscore as fs
 from fastscore.reports import figures
 from fastscore.reports.settings import _described
 from tests.cli.conftest import run  # noqa: F401
+from tests.engines.clusters import on_spark, to_spark
 from tests.forecast_tables import NORMAL, true_scores, write
 from tests.reports.panels import MODELS, TIMED, changed, panel, words
 
@@ -85,6 +86,25 @@ def test_missing_invalid_and_infinite_rows_are_counted():
         "An infinite log_score in 1 forecast (narrow)",
     ]
     assert "infinite coverage_90 ideal 200 0 0 0 0 narrow 195 3 2 1 0" in words(result.html)
+
+
+def test_a_forecast_that_lacks_a_quantile_is_told_of_and_parts_of_the_wis_rank_nothing():
+    levels, wide = [[0.25, 0.75]] * 200, [[-9.0, 9.0]] * 199
+    data = DATA.append_column("q", pa.array(levels)).append_column("r", pa.array([[0.25], *levels[1:]]))
+    data = data.append_column("v", pa.array([[-9.0], *wide]))
+    models = {"sharp": fs.Quantiles(values="q", levels="q"), "vague": fs.Quantiles(values="v", levels="r")}
+    findings = report(data, models, scores=["overprediction", "wis"]).findings
+    assert findings[0].startswith("sharp is ahead of vague on wis")
+    assert findings[-1].startswith("Not compared: 1 forecast with other quantile levels")
+    assert findings[-1].endswith("(vague).")
+
+
+@on_spark
+def test_spark_gives_the_same_findings(spark):
+    data = panel(40)
+    found = report(to_spark(spark, data), scores="crps")
+    assert found.findings == report(data, scores="crps").findings
+    assert "a pyspark DataFrame" in words(found.html)
 
 
 def test_without_a_time_nothing_is_claimed_to_be_tested():

@@ -1,28 +1,15 @@
 """`compare`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from fastscore.errors import unknown
 from fastscore.families import Forecast
-from fastscore.front.comparison.cells import Cells
-from fastscore.front.comparison.contenders import (
-    GRID,
-    MASS,
-    SCORED,
-    Contender,
-    built_in_by_name,
-    grid_scores,
-    is_scored,
-    log_scores,
-    shared_defaults,
-)
+from fastscore.front.comparison.clashes import without_clashes
+from fastscore.front.comparison.contenders import SCORED, Contender, is_scored
 from fastscore.front.comparison.contest import Settings
-from fastscore.front.comparison.grids import first_mismatch, grid_name
 from fastscore.front.comparison.result import Comparison, check_columns
+from fastscore.front.comparison.scores import asked_losses, default_losses, log_scores
 from fastscore.front.comparison.side_by_side import side_by_side_cells
 from fastscore.front.comparison.stacked import stacked_cells
 from fastscore.front.evaluation import check_arguments
@@ -72,7 +59,7 @@ def compare(
         model: the column that names each row's model. `by`, `time` and `key` then identify a case.
         baseline: the model against which skill is measured.
         by: the columns that define the groups, each with a comparison of its own.
-        scores: by default those that all the families have by default, without the PIT.
+        scores: losses; by default those that all the families have by default, without the PIT.
         weighting: "time" gives each time the same weight, and "case" each case.
         kernel, lags: the long-run variance of the pairwise tests, as in `stats.diebold_mariano`.
         level: of the intervals.
@@ -113,17 +100,16 @@ def compare(
     )
 
     chosen = (
-        shared_defaults(forecasts)
+        default_losses(forecasts)
         if scores is None
-        else built_in_by_name(Plan(forecasts[0], observed, scores, on_invalid))
+        else asked_losses(Plan(forecasts[0], observed, scores, on_invalid))
     )
     plans = [Plan(one, observed, chosen, on_invalid, (*stack, *key)) for one in forecasts]
     check_columns(by, time, plans[0].scores)
     check_keys(source.select([*by, *key, *stack]), [*by, *key, *stack])
     for plan in plans:
         plan.check(source.select(plan.columns))
-    on_grid = list(dict.fromkeys(name for plan in plans for name in grid_scores(plan)))
-    contenders = {name: Contender(plan, bool(on_grid)) for name, plan in zip(named, plans, strict=True)}
+    contenders = {name: Contender(plan) for name, plan in zip(named, plans, strict=True)}
     if model is None:
         cells = side_by_side_cells(source, contenders, [*by, time], threads)
     else:
@@ -134,17 +120,8 @@ def compare(
     if len(models) < 2:
         raise ValueError(f"a comparison needs two models, but column {model!r} names only {models[0]!r}")
 
-    logs, notes = log_scores(plans[0]), []
-    for names, clash in [(on_grid, _clash_of_grids(cells)), (logs, _clash_of_measures(cells, logs))]:
-        if clash and (unfit := [name for name in names if name in cells.means]):
-            means = {name: values for name, values in cells.means.items() if name not in unfit}
-            if scores is not None or means.keys() <= {GRID}:
-                other = "pinball_50" if grid_name(forecasts[0]) == "levels" else "crps"
-                raise ValueError(f"cannot compare {unfit[0]}: {clash}. Use another score, such as {other}")
-            cells = replace(cells, means=means)
-            notes.append(f"{unfit[0]} is left out: {clash}.")
-    cells = replace(cells, means={name: values for name, values in cells.means.items() if name != GRID})
-    densities = logs if (cells.states == SCORED).any() else []
+    cells, notes = without_clashes(cells, plans, are_defaults=scores is None)
+    densities = log_scores(plans[0]) if (cells.states == SCORED).any() else []
     signed = [name for name, means in cells.means.items() if name in densities or (means < 0).any()]
     if signed and baseline is not None:
         notes.append(f"Skill, a ratio, is left out for what can be negative: {', '.join(signed)}.")
@@ -175,22 +152,3 @@ def _find_baseline(baseline: Any, models: Sequence[Any]) -> int | None:
     if baseline is not None and str(baseline) not in names:
         raise unknown("baseline model", str(baseline), names)
     return None if baseline is None else names.index(str(baseline))
-
-
-def _clash_of_measures(cells: Cells, logs: Sequence[str]) -> str:
-    """Why the models' log scores are not on one scale; empty if they are."""
-    finite = bool(logs) and np.isfinite(cells.means[logs[0]])  # a probability of 0 is as bad on any scale
-    mass, density = (cells.states == MASS) & finite, (cells.states == SCORED) & finite
-    for cell in np.flatnonzero(mass.any(axis=1) & density.any(axis=1))[:1]:
-        one, other = (cells.models[kind[cell].argmax()].as_py() for kind in (mass, density))
-        return f"for the same outcome {one!r} gives a log mass and {other!r} a log density"
-    return ""
-
-
-def _clash_of_grids(cells: Cells) -> str:
-    if GRID not in cells.means or not (found := first_mismatch(cells.means[GRID])):
-        return ""
-    cell, one, other = found
-    where = ", ".join(f"{name}={cells.keys[name][cell]}" for name in cells.keys.schema.names)
-    names = f"{cells.models[one].as_py()!r} and {cells.models[other].as_py()!r}"
-    return f"{names} have different quantile levels or bins at {where}"

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastscore.front.comparison.cells import Cells
-from fastscore.front.comparison.contenders import ABSENT, INVALID, MISSING, is_scored
+from fastscore.front.comparison.contenders import ABSENT, INVALID, MISSING, OFF_GRID, is_scored
 from fastscore.front.timeline import Series
 from fastscore.stats import Untestable, model_confidence_set, relative_skill
 from fastscore.stats.comparison.differences import compare_means
@@ -109,6 +109,7 @@ class Contest:
             "own_cases": self._cases[scored].sum(),
             "n_missing": self._cases[states == MISSING].sum(),
             "n_invalid": self._cases[states == INVALID].sum(),
+            "n_off_grid": self._cases[states == OFF_GRID].sum(),
         }
         if not scored.any():
             return row | {"cases": 0, "times": 0, "note": "no scored case"}

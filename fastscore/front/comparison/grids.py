@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from fastscore.families import Forecast
+from fastscore.front.comparison.cells import numbered
 from fastscore.scoring.binding import bind_column
-from fastscore.stats.inputs import Floats
 
 _ODD = np.uint32(0x9E3779B1)
 
@@ -17,11 +18,11 @@ def grid_name(forecast: Forecast) -> str | None:
     return next((name for name in ("levels", "edges") if name in forecast.parameters), None)
 
 
-def fingerprints(forecast: Forecast, batch: pa.RecordBatch) -> Floats:
-    """A positive number for each row that is the same for the same grid, in any order; NaN without one."""
+def fingerprints(forecast: Forecast, batch: pa.RecordBatch) -> NDArray[np.int64]:
+    """A number for each row's grid, whatever its order. It is greater for a longer one, and 0 for none."""
     name, rows = grid_name(forecast), len(batch)
     if name is None or not rows:
-        return np.full(rows, np.nan)
+        return np.zeros(rows, np.int64)
     feed = bind_column(batch, "", name, forecast.parameters[name], forecast.given[name])
     distinct = rows if feed.shape else 1
     items, starts, lengths, step = feed.block((distinct,), 0, distinct)
@@ -29,7 +30,7 @@ def fingerprints(forecast: Forecast, batch: pa.RecordBatch) -> Floats:
     hashes = _hashed(items)
     for place in range(lengths.max()):
         totals += hashes.take(starts + step * place, mode="clip") * (place < lengths)
-    return np.broadcast_to(totals + 1.0, rows).copy()
+    return np.broadcast_to(lengths.astype(np.int64) << 32 | totals, rows)
 
 
 def _hashed(items: Any) -> np.ndarray:
@@ -41,10 +42,20 @@ def _hashed(items: Any) -> np.ndarray:
     return bits ^ bits >> 15
 
 
-def first_mismatch(means: Floats) -> tuple[int, int, int] | None:
-    """A cell, and two models whose mean fingerprints differ in it."""
-    lowest, highest = np.fmin.reduce(means, axis=1), np.fmax.reduce(means, axis=1)
-    for cell in np.flatnonzero(highest - lowest > 1e-10 * highest)[:1]:
-        one, other = sorted((int(np.nanargmin(means[cell])), int(np.nanargmax(means[cell]))))
-        return int(cell), one, other
-    return None
+def off_grid(case: NDArray[np.int64], grids: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """Which forecasts have another grid than their case: that of most of its models, or else the longest.
+
+    Both arguments have an entry for each forecast: the number of its case, and its fingerprint.
+    """
+    has_grid = grids > 0
+    if not has_grid.any() or np.ptp(grids[has_grid]) == 0:
+        return np.zeros(len(grids), bool)
+
+    def is_greatest(values: NDArray[np.int64]) -> NDArray[np.bool_]:
+        greatest = np.zeros(case.max() + 1, np.int64)
+        np.maximum.at(greatest, case, values)
+        return values == greatest[case]
+
+    _, alike = numbered(pa.record_batch({"case": case, "grid": grids}), ["case", "grid"])
+    votes = np.bincount(alike)[alike] * has_grid
+    return has_grid & ~is_greatest(grids * is_greatest(votes))

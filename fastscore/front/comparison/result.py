@@ -16,6 +16,7 @@ from fastscore.front.timeline import split_series
 from fastscore.summaries import display
 
 _COUNT, _NUMBER = pa.int64(), pa.float64()
+_LEFT_OUT = ("n_missing", "n_invalid", "n_off_grid")
 _MODEL_COLUMNS = {
     **dict.fromkeys(("cases", "times"), _COUNT),
     **dict.fromkeys(
@@ -23,7 +24,7 @@ _MODEL_COLUMNS = {
     ),
     "in_set": pa.bool_(),
     "own_mean": _NUMBER,
-    **dict.fromkeys(("own_cases", "n_missing", "n_invalid"), _COUNT),
+    **dict.fromkeys(("own_cases", *_LEFT_OUT), _COUNT),
     "note": pa.string(),
 }
 _PAIR_COLUMNS = {
@@ -162,7 +163,7 @@ class Comparison:
     def sections(self) -> list[Section]:
         """The two tables for reading."""
         table = self.table
-        hidden = [name for name in ("n_missing", "n_invalid") if not pc.sum(table[name]).as_py()]
+        hidden = [name for name in _LEFT_OUT if not pc.sum(table[name]).as_py()]
         if table["own_cases"].equals(table["cases"]):
             hidden += ["own_mean", "own_cases", "relative_skill", "scaled_skill"]
         titled = [

@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from fastscore.front.comparison.cells import Cells, keyed_means, reduce_means
-from fastscore.front.comparison.contenders import Contender
+from fastscore.front.comparison.contenders import OFF_GRID, Contender
+from fastscore.front.comparison.grids import off_grid
 from fastscore.scoring.plan import Origin
 from fastscore.sources.source import Source
 from fastscore.summaries import Summary
@@ -21,7 +22,7 @@ def side_by_side_cells(
     labels = [name for name in dict.fromkeys([*keys, *plans[0].key]) if name not in values]
     function = partial(_summarize, tuple(contenders.values()), tuple(keys))
     found, cases, means = reduce_means(source, [*values, *labels], function, labels=labels, threads=threads)
-    scores = next(iter(contenders.values())).outputs
+    scores = plans[0].scores
     return Cells(
         keys=pa.record_batch(found[: len(keys)], names=list(keys)),
         models=pa.array(list(contenders)),
@@ -35,7 +36,11 @@ def _summarize(
     contenders: Sequence[Contender], keys: Sequence[str], batch: pa.RecordBatch, origin: Origin
 ) -> Summary:
     scored = [contender(batch, origin) for contender in contenders]
+    states = np.stack([own.states for own in scored])
+    if any(own.grids.any() for own in scored):
+        case = np.tile(np.arange(len(batch)), len(scored))
+        states.ravel()[off_grid(case, np.concatenate([own.grids for own in scored]))] = OFF_GRID
     return keyed_means(
-        [*(batch[name] for name in keys), *(pa.array(states) for states, _ in scored)],
-        [score for _, scores in scored for score in scores],
+        [*(batch[name] for name in keys), *map(pa.array, states)],
+        [score for own in scored for score in own.scores],
     )

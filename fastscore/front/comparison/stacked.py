@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from fastscore.front.comparison.cells import Cells, keyed_means, numbered, reduce_means
-from fastscore.front.comparison.contenders import ABSENT, Contender, is_scored
+from fastscore.front.comparison.contenders import ABSENT, OFF_GRID, Contender, is_scored
+from fastscore.front.comparison.grids import off_grid
 from fastscore.scoring.arrow import is_numeric, to_float64
 from fastscore.scoring.keys import hash_keys
 from fastscore.scoring.plan import Origin
@@ -50,15 +51,13 @@ def stacked_cells(
         models=names,
         cases=widened(cases, 0).max(axis=1, initial=0),
         states=widened(np.asarray(states), ABSENT),
-        means={
-            score: widened(values, np.nan) for score, values in zip(contender.outputs, means, strict=True)
-        },
+        means={score: widened(values, np.nan) for score, values in zip(plan.scores, means, strict=True)},
     )
 
 
 @dataclass(frozen=True)
 class _Steps:
-    """The three things done to batches. After the labels come a state, one more column and the scores."""
+    """The three things done to batches. After the labels come a state, some extra columns and the scores."""
 
     contender: Contender
     model: str
@@ -66,33 +65,34 @@ class _Steps:
     case: tuple[str, ...]
     labels: pa.Schema  # of the case's columns and the model
 
-    def _schema(self, labels: Sequence[str], extra: pa.DataType) -> pa.Schema:
+    def _schema(self, labels: Sequence[str], *extra: pa.DataType) -> pa.Schema:
         stem = unused_name("added", self.labels.names)
-        kinds = [pa.int8(), extra, *[pa.float64()] * len(self.contender.outputs)]
+        kinds = [pa.int8(), *extra, *[pa.float64()] * len(self.contender.plan.scores)]
         added = [pa.field(f"{stem}{n}", kind) for n, kind in enumerate(kinds)]
         return pa.schema([*map(self.labels.field, labels), *added])
 
     @property
     def scored_schema(self) -> pa.Schema:
-        return self._schema(self.labels.names, pa.float64())
+        return self._schema(self.labels.names, pa.int64(), pa.float64())
 
     @property
     def matched_schema(self) -> pa.Schema:
         return self._schema([*self.keys, self.model], pa.int64())
 
     def score(self, batch: pa.RecordBatch, origin: Origin) -> pa.RecordBatch:
-        """The extra column is the outcome."""
-        states, scores = self.contender(batch, origin)
+        """The extra columns are the grid's fingerprint and the outcome."""
+        states, grids, scores = self.contender(batch, origin)
         observed = batch[self.contender.plan.observed]
         outcomes = to_float64(observed) if is_numeric(observed.type) else hash_keys([observed]).astype(float)
         labels = plain_batch(batch.select(self.labels.names)).columns
-        return pa.record_batch([*labels, states, outcomes, *scores], schema=self.scored_schema)
+        return pa.record_batch([*labels, states, grids, outcomes, *scores], schema=self.scored_schema)
 
     def match(self, batch: pa.RecordBatch) -> pa.RecordBatch:
-        """Given whole cases, make the extra column their line-up: a hash of their models and states."""
-        states, outcomes, *scores = batch.columns[len(self.labels) :]
+        """Given whole cases, make the one extra column their line-up: a hash of their models and states."""
+        states, grids, outcomes, *scores = batch.columns[len(self.labels) :]
         cases, case = numbered(batch, self.case)
         self._check(batch, case, np.flatnonzero(is_scored(np.asarray(states))), to_float64(outcomes))
+        states = pa.array(np.where(off_grid(case, np.asarray(grids)), OFF_GRID, states), pa.int8())
         line_ups = np.zeros(len(cases), np.int64)
         # A sum ignores the order of rows. hash_keys does not mix in its last column, so one more follows.
         np.add.at(line_ups, case, hash_keys([batch[self.model], states, states]))
