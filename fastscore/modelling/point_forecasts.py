@@ -12,7 +12,7 @@ from scipy.special import logsumexp
 from fastscore.families import Forecast, Normal, StudentT
 from fastscore.families.parameters import Values
 from fastscore.modelling.quadrature import landmarks, quadrature, rows_at_once
-from fastscore.modelling.rows import Rows, checked, map_rows, present_rows
+from fastscore.modelling.rows import Rows, checked, has_forecast, map_rows
 from fastscore.modelling.search import minimise
 from fastscore.stats.inputs import Floats, as_floats, check_choice, fraction
 
@@ -95,7 +95,7 @@ def _by_rows(function: Callable[[Rows, Forecast], Floats]) -> Callable[[Forecast
 
 def _mean(forecast: Forecast) -> Any:
     mean = forecast.mean()
-    if np.isnan(mean).any() and (np.isnan(mean) & present_rows(forecast)).any():
+    if np.isnan(mean).any() and (np.isnan(mean) & has_forecast(forecast)).any():
         raise ValueError("the squared loss needs a mean, which this forecast lacks")
     return mean
 
@@ -137,7 +137,7 @@ def _linex_point(asymmetry: float, forecast: Forecast) -> Any:
         return forecast.mean() + asymmetry * as_floats("scale", forecast.scale) ** 2 / 2
     if (
         isinstance(forecast, StudentT)
-        and (present_rows(forecast) & (as_floats("df", forecast.df) < np.inf)).any()
+        and (has_forecast(forecast) & (as_floats("df", forecast.df) < np.inf)).any()
     ):
         raise ValueError("the expected linex loss is infinite under Student's t, whatever the point forecast")
     return _by_rows(partial(_exponential_mean, asymmetry))(forecast)

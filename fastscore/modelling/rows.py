@@ -30,7 +30,7 @@ def map_rows(
     """
     if any(isinstance(forecast, Quantiles) for forecast in forecasts):
         raise ValueError("this needs a whole distribution, which a few Quantiles do not fix")
-    masks = np.broadcast_arrays(*map(present_rows, forecasts))
+    masks = np.broadcast_arrays(*map(has_forecast, forecasts))
     shape, present = masks[0].shape, np.flatnonzero(np.all(masks, axis=0))
     lengths = [1]
 
@@ -57,7 +57,7 @@ def checked(forecast: Any) -> Forecast:
     return forecast
 
 
-def present_rows(forecast: Forecast) -> Any:
+def has_forecast(forecast: Forecast) -> Any:
     """Which rows are not missing. An invalid one is refused here, while it still has its own number."""
     has_no_median = isinstance(checked(forecast), Categorical | Histogram)
     return ~np.isnan(apply_method("y" if has_no_median else "quantile", 0.5, forecast))

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
 from fastscore.families import Forecast
+from fastscore.modelling.rows import checked
 from fastscore.plots.canvas import BLUE, Axes, axes, legend, time_axis
 from fastscore.stats.inputs import as_series, fraction
 
@@ -23,12 +24,10 @@ def fan_chart(
     ax: Axes | None = None,
 ) -> Axes:
     """The median and the central intervals at `levels` of a forecast made of arrays, with the outcomes."""
-    if not isinstance(forecast, Forecast):
-        raise TypeError(f"expected a forecast such as fs.Normal(...), not a {type(forecast).__name__}")
     levels = sorted((fraction("a level", level) for level in levels), reverse=True)
     outcomes = None if observed is None else as_series("observed", observed)
     times = None if time is None else pa.array(time, from_pandas=True)
-    median = np.atleast_1d(forecast.quantile(0.5))
+    median = np.atleast_1d(checked(forecast).quantile(0.5))
     if median.ndim > 1:
         raise ValueError(f"a fan chart needs one series of forecasts, not the shape {median.shape}")
     lengths = {len(values) for values in (outcomes, times) if values is not None} | ({len(median)} - {1})

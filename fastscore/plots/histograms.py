@@ -7,7 +7,7 @@ import numpy as np
 from fastscore.plots.canvas import BAND, IDEAL, PALE, Axes, NothingToDraw, axes, set_title
 from fastscore.plots.groups import diagnosed, label, only, rows_of
 from fastscore.stats.calibration.histograms import PitHistogram
-from fastscore.stats.results import summary_of, untested
+from fastscore.stats.results import common_fields, untested
 from fastscore.summaries import Summary
 
 _MOST_LABELLED_BINS = 12
@@ -76,7 +76,7 @@ def _histogram(result: Any, group: Any) -> tuple[str, PitHistogram, str]:
     if shares is None:
         raise NothingToDraw(f"there is nothing to draw: {name or 'the data'} has no scored row")
     histogram = PitHistogram(
-        **summary_of(untested(n, 1, "a summary has no times")),
+        **common_fields(untested(n, 1, "a summary has no times")),
         counts=n * np.array(shares),
         level=0.95,
         effective_n=np.full(len(shares), np.nan if result.weighted else n),

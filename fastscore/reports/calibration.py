@@ -9,16 +9,15 @@ import numpy as np
 from fastscore.plots.groups import label
 from fastscore.reports.study import Entry
 from fastscore.reports.wording import Finding, counted, listed, percent, pvalue
+from fastscore.stats.calibration.histograms import misplaced_share
+from fastscore.stats.calibration.reading import SIGNIFICANT
 from fastscore.stats.comparison.multiplicity import holm
 
 _MOST_TOLD, _MOST_FAULTS = 6, 4
-_SIGNIFICANT = 0.05  # as in the hints
 
 
-def misplaced(entry: Entry) -> float:
-    """The share of rows that would have to move to make the PIT histogram flat."""
-    shares = np.array(entry.row["pit_histogram"])
-    return round(float(np.abs(shares - 1 / len(shares)).sum() / 2), 12)
+def _misplaced(entry: Entry) -> float:
+    return round(misplaced_share(np.array(entry.row["pit_histogram"])), 12)
 
 
 def worst_first(entries: Sequence[Entry]) -> list[Entry]:
@@ -26,8 +25,8 @@ def worst_first(entries: Sequence[Entry]) -> list[Entry]:
     drawable = [entry for entry in entries if entry.row.get("pit_histogram")]
 
     def rank(entry: Entry) -> tuple[int, float]:
-        failures = sum(_pvalue(entry) < level for level in (_SIGNIFICANT, _SIGNIFICANT / len(drawable)))
-        return -failures, -misplaced(entry)
+        failures = sum(_pvalue(entry) < level for level in (SIGNIFICANT, SIGNIFICANT / len(drawable)))
+        return -failures, -_misplaced(entry)
 
     return sorted(drawable, key=rank)
 
@@ -49,7 +48,7 @@ def _pvalue(entry: Entry) -> float:
 
 
 def _wrong_bin(entry: Entry) -> str:
-    return f"{percent(misplaced(entry))} of rows are in the wrong PIT bin"
+    return f"{percent(_misplaced(entry))} of rows are in the wrong PIT bin"
 
 
 def _reading(entry: Entry) -> Finding:
@@ -61,11 +60,11 @@ def _reading(entry: Entry) -> Finding:
 def _tally(entries: Sequence[Entry]) -> Iterator[Finding]:
     pvalues = np.array([_pvalue(entry) for entry in entries])
     if tested := int(np.count_nonzero(~np.isnan(pvalues))):
-        failed = [entry for entry, p in zip(entries, holm(pvalues), strict=True) if p < _SIGNIFICANT]
+        failed = [entry for entry, p in zip(entries, holm(pvalues), strict=True) if p < SIGNIFICANT]
         yield Finding(
             f"{len(failed) or 'None'} of {tested:,} tested groups "
             f"{'is' if len(failed) < 2 else 'are'} clearly miscalibrated.",
-            f"That is after Holm's adjustment. Without it, tests reject {np.sum(pvalues < _SIGNIFICANT):,} "
+            f"That is after Holm's adjustment. Without it, tests reject {np.sum(pvalues < SIGNIFICANT):,} "
             "at the 5% level.",
         )
         faults = defaultdict(list)

@@ -7,12 +7,14 @@ from typing import Any
 import pyarrow as pa
 
 from fastscore.plots.canvas import needing_extra
-from fastscore.reports import figures, tables
 from fastscore.reports.calibration import calibration_findings
+from fastscore.reports.cells import shown
+from fastscore.reports.galleries import calibration_galleries, score_galleries
 from fastscore.reports.ranking import MOST_TOLD, tested_ranking, untested_ranking
 from fastscore.reports.rows import off_grid_findings, row_counts, row_findings
 from fastscore.reports.standings import standings
 from fastscore.reports.study import Study
+from fastscore.reports.tables import calibration_tables, score_tables
 from fastscore.summaries.display import printable
 
 with needing_extra():
@@ -44,11 +46,11 @@ def render(
         answer=answer,
         sections={
             "Scores": (
-                list(figures.score_galleries(study, by_score)),
-                tables.score_tables(study, leads, len(leads) <= MOST_TOLD),
+                list(score_galleries(study, by_score)),
+                score_tables(study, leads, len(leads) <= MOST_TOLD),
             ),
-            "Calibration": (list(figures.calibration_galleries(study)), tables.calibration_tables(study)),
-            "Rows": ([], [tables.shown("Scored (n), missing, invalid and infinite", count_table, ["model"])]),
+            "Calibration": (list(calibration_galleries(study)), calibration_tables(study)),
+            "Rows": ([], [shown("Scored (n), missing, invalid and infinite", count_table, ["model"])]),
         },
         settings=settings,
         metadata=metadata,

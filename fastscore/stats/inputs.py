@@ -114,6 +114,13 @@ def fraction(name: str, value: Any) -> float:
     return float(value)
 
 
+def settle_seed(seed: int | None) -> int:
+    """The seed given, or a fresh one that the result can report."""
+    if seed is None:
+        return int(np.random.default_rng().integers(2**32))
+    return whole_number("seed", seed, at_least=0)
+
+
 def check_choice(name: str, value: str, choices: Collection[str]) -> None:
     if value not in choices:
         raise unknown(name, str(value), choices)

@@ -79,7 +79,7 @@ def _brief(value: object) -> str:
     return "" if value is None or value == "" else repr(value)
 
 
-def summary_of(result: Result, **changes: Any) -> dict[str, Any]:
+def common_fields(result: Result, **changes: Any) -> dict[str, Any]:
     """The fields that every result has, to build a richer one around it."""
     return {field.name: getattr(result, field.name) for field in fields(Result)} | changes  # type: ignore[arg-type]
 

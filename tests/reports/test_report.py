@@ -10,7 +10,7 @@ import pytest
 from scipy.stats import ttest_1samp
 
 import fastscore as fs
-from fastscore.reports import figures
+from fastscore.reports import pictures
 from fastscore.reports.settings import _described
 from tests.cli.conftest import run  # noqa: F401
 from tests.engines.clusters import on_spark, to_spark
@@ -23,7 +23,7 @@ DATA = panel()
 @pytest.fixture(autouse=True)
 def unrendered(monkeypatch):
     """Plots are still drawn on their axes. Making images of them is the slow part."""
-    monkeypatch.setattr(figures.Figure, "savefig", lambda *_, **__: None)
+    monkeypatch.setattr(pictures.Figure, "savefig", lambda *_, **__: None)
 
 
 def report(data=DATA, forecast=MODELS, **options):

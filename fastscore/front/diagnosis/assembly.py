@@ -12,10 +12,9 @@ from fastscore.front.diagnosis.reduction import Sums
 from fastscore.front.diagnosis.result import Diagnosis
 from fastscore.front.timeline import split_series
 from fastscore.scoring.normal_scores import draw_between
-from fastscore.stats.comparison.monte_carlo import settle_seed
 from fastscore.stats.events.decompositions import Corp, corp_of
 from fastscore.stats.events.grouping import Pooled
-from fastscore.stats.inputs import Floats
+from fastscore.stats.inputs import Floats, settle_seed
 from fastscore.summaries.display import python_values
 
 

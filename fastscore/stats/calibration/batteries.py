@@ -15,7 +15,7 @@ from fastscore.stats.calibration.pits import as_normal_scores, as_pits
 from fastscore.stats.calibration.uniformity import anderson_darling, subseries
 from fastscore.stats.inputs import Floats, present_rows, whole_number
 from fastscore.stats.overlap import CombinedResult, bonferroni
-from fastscore.stats.results import Result, or_reason, summary_of
+from fastscore.stats.results import Result, common_fields, or_reason
 
 
 class Battery(CombinedResult):
@@ -80,5 +80,5 @@ def _run(tests: Mapping[str, Callable[[], Result]], n: int, horizon: int) -> Bat
     results = {name: or_reason(test, n, horizon) for name, test in tests.items()}
     joined = [result for name, result in results.items() if horizon == 1 or name != "correlogram"]
     parts = tuple(result for result in joined if not np.isnan(result.pvalue)) or tuple(joined)
-    joint = summary_of(bonferroni(parts, n=n, horizon=horizon), df=None, lags=None, bins=None)
+    joint = common_fields(bonferroni(parts, n=n, horizon=horizon), df=None, lags=None, bins=None)
     return Battery(**joint, parts=parts, tests=results)

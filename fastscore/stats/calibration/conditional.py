@@ -29,7 +29,7 @@ from fastscore.stats.inputs import (
 from fastscore.stats.labels import ranked_labels
 from fastscore.stats.overlap import CombinedResult, at_horizon, bonferroni
 from fastscore.stats.regression import RegressionResult, regression_wald
-from fastscore.stats.results import Result, Untestable, or_reason, summary_of
+from fastscore.stats.results import Result, Untestable, common_fields, or_reason
 
 _MOST_REGIMES = 1000
 
@@ -70,7 +70,7 @@ def by_regime(
         run = partial(run_test, test, name, own, horizon)
         parts.append(or_reason(run, int(np.count_nonzero(~np.isnan(own))), horizon))
     combined = bonferroni(parts, n=sum(part.n for part in parts), horizon=horizon)
-    return RegimeResult(**summary_of(combined), parts=tuple(parts), regimes=tuple(regimes))
+    return RegimeResult(**common_fields(combined), parts=tuple(parts), regimes=tuple(regimes))
 
 
 def conditional_calibration(

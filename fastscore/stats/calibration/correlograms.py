@@ -11,7 +11,7 @@ from scipy.special import chdtrc, ndtri
 from fastscore.stats.calibration.pits import as_pits
 from fastscore.stats.inputs import Floats, fraction, present_rows, whole_number
 from fastscore.stats.overlap import CombinedResult, bonferroni, over_subseries
-from fastscore.stats.results import Result, Untestable, or_reason, summary_of
+from fastscore.stats.results import Result, Untestable, common_fields, or_reason
 
 _FEWEST_ROWS = 10
 # PITs lie in [0, 1], so what varies by less than this varies by rounding alone.
@@ -87,7 +87,7 @@ def correlogram_of(
     # Bartlett's formula: correlation within the overlap widens the band beyond it.
     widening = 1 + 2 * np.nansum(acf[:, : horizon - 1] ** 2, axis=1, keepdims=True)
     return Correlogram(
-        **summary_of(bonferroni(parts, n=n, horizon=horizon), lags=shown),
+        **common_fields(bonferroni(parts, n=n, horizon=horizon), lags=shown),
         parts=tuple(parts),
         powers=tuple(series),
         acf=acf,

@@ -7,11 +7,10 @@ from numpy.typing import ArrayLike
 from scipy.special import chdtrc
 
 from fastscore.stats.calibration.pits import as_pits
-from fastscore.stats.comparison.monte_carlo import settle_seed
 from fastscore.stats.covariance import long_run_covariance
-from fastscore.stats.inputs import Floats, present_rows, whole_number
+from fastscore.stats.inputs import Floats, present_rows, settle_seed, whole_number
 from fastscore.stats.regression import wald_statistic
-from fastscore.stats.results import Result, Untestable, summary_of
+from fastscore.stats.results import Result, Untestable, common_fields
 
 _FEWEST_ROWS = 10
 _GRID = np.arange(1001) / 1000
@@ -118,7 +117,7 @@ def rossi_sekhposyan(
         Result(statistic=statistic, pvalue=pvalue, n=n, horizon=horizon, lags=block, seed=seed)
         for statistic, pvalue in zip(process.observed, pvalues, strict=True)
     )
-    return RossiSekhposyanResult(**summary_of(largest), mean_square=mean_square, draws=draws)
+    return RossiSekhposyanResult(**common_fields(largest), mean_square=mean_square, draws=draws)
 
 
 class EmpiricalProcess:

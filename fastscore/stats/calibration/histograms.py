@@ -19,7 +19,7 @@ from fastscore.stats.inputs import (
     whole_number,
 )
 from fastscore.stats.overlap import at_horizon
-from fastscore.stats.results import Result, or_reason, summary_of, untested
+from fastscore.stats.results import Result, common_fields, or_reason, untested
 from fastscore.summaries.pit_histogram import spread_over_bins
 
 _FEWEST_TIMES = 8
@@ -52,8 +52,7 @@ class PitHistogram(Result):
 
     @property
     def misplaced(self) -> float:
-        """The share of the rows that would have to move to make the histogram flat."""
-        return float(np.abs(self.shares - 1 / len(self.counts)).sum() / 2)
+        return misplaced_share(self.shares)
 
     @property
     def band(self) -> Floats:
@@ -66,6 +65,11 @@ class PitHistogram(Result):
     def _band(self, level: float) -> Floats:
         trials = np.ceil(self.effective_n)
         return np.array(stats.binom.interval(level, trials, 1 / len(self.counts))) * (self.n / trials)
+
+
+def misplaced_share(shares: Floats) -> float:
+    """The share of the rows that would have to move to make a histogram flat."""
+    return float(np.abs(shares - 1 / len(shares)).sum() / 2)
 
 
 def pit_histogram(
@@ -146,7 +150,7 @@ def histogram_of(
     shares = totals.sum(axis=0) / totals.sum()
     inflation = np.ones(len(shares)) if independent else _inflation(totals, shares, n, test.horizon)
     return PitHistogram(
-        **summary_of(test, n=n, bins=len(shares)),
+        **common_fields(test, n=n, bins=len(shares)),
         counts=np.round(n * shares, 9),  # whole counts stay whole
         level=fraction("level", level),
         effective_n=n / inflation,

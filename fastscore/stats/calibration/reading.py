@@ -9,7 +9,7 @@ from scipy.special import ndtri, owens_t
 from fastscore.stats.calibration.batteries import Battery
 from fastscore.stats.calibration.histograms import PitHistogram
 
-_SIGNIFICANT = 0.05
+SIGNIFICANT = 0.05
 # A bias in standard deviations, or a log ratio of spreads, that is too small to name however certain it is.
 _NEGLIGIBLE = 0.05
 # Beyond this bias the PITs crowd into one end, where they say little about the spread.
@@ -42,11 +42,11 @@ def hint(battery: Battery, histogram: PitHistogram, bias: float, spread: float, 
     """A reading of the evidence. Other faults can give the same histogram, so it is only ever a hint."""
     if math.isnan(battery.pvalue):
         return f"Not tested: {battery.note}."
-    rejected = battery.pvalue < _SIGNIFICANT
+    rejected = battery.pvalue < SIGNIFICANT
     findings = _faults(histogram, bias, spread) if rejected else []
     if ruled_out:
         findings.append("overconfident (outcomes happened that it ruled out)")
-    if battery["correlogram"].pvalue < _SIGNIFICANT and (rejected or battery.horizon > 1):
+    if battery["correlogram"].pvalue < SIGNIFICANT and (rejected or battery.horizon > 1):
         findings.append("serially dependent (past errors could improve it)")
     if rejected and not findings:
         if histogram.misplaced < _SLIGHT_SHARE:

@@ -11,13 +11,13 @@ from scipy.special import ndtri, stdtr
 from fastscore.stats.comparison.bootstrap import BOOTSTRAPS, resampled_errors, variance_quality
 from fastscore.stats.comparison.losses import IDENTICAL, ROUNDING, degeneracy, named_columns, unit_of
 from fastscore.stats.comparison.means import count_times
-from fastscore.stats.comparison.monte_carlo import settle_seed
 from fastscore.stats.inputs import (
     Floats,
     check_choice,
     fraction,
     present_rows,
     refuse,
+    settle_seed,
     whole_number,
 )
 from fastscore.stats.results import Record, Untestable

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fastscore.stats.inputs import Floats, check_choice, whole_number
+from fastscore.stats.inputs import Floats, check_choice, settle_seed, whole_number
 from fastscore.stats.results import Result, Untestable
 
 
@@ -60,13 +60,6 @@ def monte_carlo_test(
         null_distribution=draws,
         failed=len(failures),
     )
-
-
-def settle_seed(seed: int | None) -> int:
-    """The seed given, or a fresh one that the result can report."""
-    if seed is None:
-        return int(np.random.default_rng().integers(2**32))
-    return whole_number("seed", seed, at_least=0)
 
 
 def _replicate(

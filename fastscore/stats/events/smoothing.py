@@ -9,7 +9,7 @@ from scipy.special import chdtrc
 from fastscore.stats.events.grouping import Pooled, as_event_forecasts, group_forecasts, pool
 from fastscore.stats.inputs import Floats, as_probabilities, refuse, sums_by
 from fastscore.stats.overlap import at_horizon
-from fastscore.stats.results import Result, Untestable, or_reason, summary_of
+from fastscore.stats.results import Result, Untestable, common_fields, or_reason
 
 # More distinct forecasts than this are pooled into cells of 1/50 bandwidth, which moves the curve by under
 # 1e-4 and keeps the work linear in the rows.
@@ -54,7 +54,7 @@ def kernel_calibration(
         pooled = Pooled(pooled.sums(cells, pooled.forecasts) / counts, counts, sums_by(cells, pooled.events))
     n, fitted = int(pooled.counts.sum()), _smooth(pooled, pooled.forecasts, bandwidth)
     return KernelCalibration(
-        **summary_of(or_reason(partial(at_horizon, _quadratic_test, horizon, y, p), n, horizon), n=n),
+        **common_fields(or_reason(partial(at_horizon, _quadratic_test, horizon, y, p), n, horizon), n=n),
         calibration_error=np.sum(pooled.counts * (fitted - pooled.forecasts) ** 2) / n,
         resolution=np.sum(pooled.counts * (fitted - pooled.events.sum() / n) ** 2) / n,
         bandwidth=bandwidth,

@@ -1,55 +1,26 @@
-"""Choose the plots that a page shows, and draw each as an image that the page can hold."""
+"""Choose the plots that a page shows."""
 
-import base64
-import io
-import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
-from matplotlib import style
-from matplotlib.figure import Figure
-
 from fastscore import plots
 from fastscore.plots.canvas import Axes, NothingToDraw, set_title
 from fastscore.plots.groups import label
 from fastscore.reports.calibration import worst_first
+from fastscore.reports.pictures import Picture, picture
 from fastscore.reports.standings import Standing
 from fastscore.reports.study import Entry, Study
 
 _MOST_HISTOGRAMS, _MOST_SERIES, _MOST_PANELS = 12, 3, 4
 _MOST_POINTS = 20_000
-_MOST_ROWS = 30  # beyond which `plots` no longer gives each group a row
-# In inches. The page is three thirds or two halves wide.
-_THIRD, _HALF, _HEIGHT = 3.6, 5.4, 2.7
-# With a fixed salt and no date, the same results give the same bytes.
-_STYLE = {"font.size": 9, "svg.fonttype": "none", "svg.hashsalt": "fastscore", "axes.edgecolor": "0.4"}
-_NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
-
-
-class Picture(NamedTuple):
-    source: str
-    description: str
-    width: str
 
 
 class Gallery(NamedTuple):
     title: str
     caption: str
     pictures: list[Picture]
-
-
-def _picture(draw: Callable[..., Axes], description: str, wide: bool = False, rows: int = 0) -> Picture:
-    height = max(0.22 * rows + 0.9, 2.0) if 0 < rows <= _MOST_ROWS else _HEIGHT
-    with style.context(["default", _STYLE]), warnings.catch_warnings():
-        # The text stays text, which the reader's browser sets with whatever font has the glyphs.
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure, image = Figure((_HALF if wide else _THIRD, height), layout="constrained"), io.BytesIO()
-        draw(ax=figure.add_subplot())
-        figure.savefig(image, format="svg", dpi=144, metadata=_NO_METADATA)
-    source = f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
-    return Picture(source, description, "half" if wide else "third")
 
 
 def _of(what: str, key: dict[str, Any]) -> str:
@@ -65,7 +36,7 @@ def _of_entry(plot: Callable[..., Axes], entry: Entry, what: str, **options: Any
         set_title(ax, label(entry.key), detail)
         return ax
 
-    return _picture(draw, _of(what, entry.key))
+    return picture(draw, _of(what, entry.key))
 
 
 def _selection(shown: int, count: int, order: str) -> str:
@@ -95,7 +66,7 @@ def score_galleries(study: Study, by_score: Mapping[str, Sequence[Standing]]) ->
         "A steady rise is a lasting advantage; a jump means that a few times made the difference."
         + _selection(len(shown), len(standings), "those with the smallest p-values"),
         [
-            _picture(
+            picture(
                 partial(draw, score=each.score, group=each.key),
                 _of(f"Cumulative lead of {each.leader} over {each.runner_up} on {each.score}", each.key),
                 wide=True,
@@ -126,7 +97,7 @@ def _mean_scores(study: Study, compared: bool) -> Iterator[Picture]:
         for score in study.scores[: _MOST_PANELS // len(panels)]:
             draw = partial(plots.scores, study.comparison if compared else study, score, group=key)
             with suppress(NothingToDraw):
-                yield _picture(
+                yield picture(
                     partial(draw, along=along if along == [horizon] or study.model else None),
                     _of(f"Mean {score}", key),
                     wide=True,
@@ -140,7 +111,8 @@ def calibration_galleries(study: Study) -> Iterator[Gallery]:
     def chosen(among: Sequence[Entry], most: int) -> tuple[list[Entry], str]:
         return list(among[:most]), _selection(min(most, len(among)), len(among), "the least calibrated first")
 
-    shown, note = chosen([e for e in entries if e.diagnosis and e.diagnosis.corp], _MOST_HISTOGRAMS)
+    events = [entry for entry in entries if entry.diagnosis and entry.diagnosis.corp]
+    shown, note = chosen(events, _MOST_HISTOGRAMS)
     yield Gallery(
         "Reliability",
         f"Calibrated probabilities lie on the diagonal. The bars show how often each was forecast.{note}",
@@ -159,29 +131,26 @@ def calibration_galleries(study: Study) -> Iterator[Gallery]:
         "An ideal forecast's PITs show no pattern. Dark bars outside the band point to dynamics that the "
         f"model misses; pale bars are lags at which the forecasts overlap.{note}",
         [
-            picture
+            drawn
             for entry in shown
-            for picture in (
+            for drawn in (
                 _of_entry(plots.pit_over_time, entry, "PIT over time"),
                 _of_entry(plots.correlogram, entry, "Correlogram of the PIT", power=1),
                 _of_entry(plots.correlogram, entry, "Correlogram of the squared PIT", power=2),
             )
         ],
     )
-    has_widths = any(
-        entry.row.get(name) is not None for entry in entries for name in ("width_50", "width_90")
-    )
-    if (
-        has_widths
-        and 1 < len(entries) <= _MOST_POINTS
-        and not any(e.diagnosis and e.diagnosis.corp for e in entries)
-    ):
+    has_widths = any(e.row.get(name) is not None for e in entries for name in ("width_50", "width_90"))
+    if has_widths and not events and 1 < len(entries) <= _MOST_POINTS:
         yield Gallery(
             "Sharpness",
             "Among calibrated forecasts, narrower intervals are better.",
             [
-                _picture(
-                    partial(plots.sharpness, study, group=key), _of("Interval widths", key), True, len(own)
+                picture(
+                    partial(plots.sharpness, study, group=key),
+                    _of("Interval widths", key),
+                    wide=True,
+                    rows=len(own),
                 )
                 for key, own in _panels(study, [study.model, study.horizon])
             ],
