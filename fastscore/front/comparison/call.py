@@ -80,7 +80,9 @@ def compare(
     )
     by = group_columns(as_names(by, "by"), time, horizon)
     named = _named_forecasts(forecast, model, [*by, time])
-    observed = check_arguments(next(iter(named.values())), observed)
+    observed = truth_column = check_arguments(next(iter(named.values())), observed)
+    if truth is not None and any(observed in one.columns() for one in named.values()):
+        observed = f"{observed} (truth)"  # hubs call both columns "value"
     if model is None:
         _find_baseline(baseline, list(named))
     key = tuple(dict.fromkeys([*as_names(key, "key"), time]))
@@ -89,6 +91,7 @@ def compare(
         data,
         list(named.values()),
         observed,
+        truth_column=truth_column,
         by=(*by, *stack),
         times=[time],
         key=key,

@@ -51,11 +51,14 @@ def diagnose(
     by = group_columns(as_names(by, "by"), time, horizon)
     key, on = as_names(key, "key"), as_names(on, "on")
     repeats, bins = whole_number("repeats", repeats), whole_number("bins", bins, at_least=2)
-    observed = check_arguments(forecast, observed)
+    observed = truth_column = check_arguments(forecast, observed)
+    if truth is not None and observed in forecast.columns():  # hubs call both columns "value"
+        observed = f"{observed} (truth)"
     source, (forecast,) = prepare(
         data,
         [forecast],
         observed,
+        truth_column=truth_column,
         by=by,
         numbers=as_names(weights, "weights"),
         times=[time],
