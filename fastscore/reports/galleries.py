@@ -48,7 +48,7 @@ def score_galleries(study: Study, by_score: Mapping[str, Sequence[Standing]]) ->
     if 1 < len(study.entries) <= _MOST_POINTS:
         caption = (
             "The means are over the cases that all of a group's models share. Hard cases move them all "
-            "together, so a lead can be clear where their intervals overlap."
+            "together, so only the test of a pair shows whether a lead is clear."
             if standings
             else "Each mean is over the group's own rows."
         )
@@ -121,8 +121,8 @@ def calibration_galleries(study: Study) -> Iterator[Gallery]:
     shown, note = chosen(entries, _MOST_HISTOGRAMS)
     yield Gallery(
         "PIT histograms",
-        "Flat is calibrated. A U means too narrow, a hump too wide, and a slope biased. Each bar of an ideal "
-        f"forecast ends within the grey band, if the data allows one, 19 times in 20.{note}",
+        "Flat is calibrated. A U means too narrow, a hump too wide, and a slope biased. Where there is a "
+        f"grey band, each bar of an ideal forecast ends within it 19 times in 20.{note}",
         [_of_entry(plots.pit_histogram, entry, "PIT histogram") for entry in shown],
     )
     shown, note = chosen([e for e in entries if e.diagnosis and e.diagnosis.correlogram], _MOST_SERIES)

@@ -15,7 +15,13 @@ from fastscore.plots.grids import MOST_NAMED
 # In inches. The page is three thirds or two halves wide.
 _THIRD, _HALF, _HEIGHT = 3.6, 5.4, 2.7
 # With a fixed salt and no date, the same results give the same bytes.
-_STYLE = {"font.size": 9, "svg.fonttype": "none", "svg.hashsalt": "fastscore", "axes.edgecolor": "0.4"}
+_STYLE = {
+    "figure.constrained_layout.w_pad": 0.1,
+    "font.size": 9,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "fastscore",
+    "axes.edgecolor": "0.4",
+}
 _NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
 
 

@@ -9,7 +9,7 @@ from fastscore.front.comparison import Comparison
 from fastscore.plots.groups import label, rows_of
 from fastscore.reports.standings import Standing, model_name
 from fastscore.reports.study import Entry, Study
-from fastscore.reports.wording import Finding, counted, listed, number, percent, pvalue
+from fastscore.reports.wording import Finding, against, counted, listed, number, percent, pvalue
 
 MOST_TOLD = 4  # groups that each get a finding of their own
 _MOST_LEADERS = 5
@@ -44,7 +44,7 @@ def _lead(standing: Standing, comparison: Comparison) -> Finding:
     first, second = standing.ranked[:2]
     pair, score, leader, rival = standing.pair, standing.score, standing.leader, standing.runner_up
     place = f"{label(standing.key)}: " if standing.key else ""
-    means = f"{number(first['mean'])} against {number(second['mean'])}"
+    means = against(first["mean"], second["mean"])
     evidence = [f"Mean {score} {means}, on {counted(first['cases'], 'shared case')}."]
     if standing.is_tied:
         verdict = "are level on" if math.isfinite(first["mean"]) else "cannot be ranked by their infinite"
@@ -69,10 +69,10 @@ def _lead(standing: Standing, comparison: Comparison) -> Finding:
             f"The lead is {number(standing.gain, 3)} ({100 * comparison.settings.level:g}% interval "
             f"{interval}; {pvalue(standing.pvalue, 'p')}{adjusted})."
         )
-    if len(standing.ranked) > 2 and (best := [model_name(row) for row in standing.ranked if row["in_set"]]):
-        level = 100 * (1 - comparison.settings.alpha)
-        evidence.append(f"The {level:g}% confidence set for the best model: {listed(best)}.")
     if len(standing.ranked) > 2:
+        if best := [model_name(row) for row in standing.ranked if row["in_set"]]:
+            level = 100 * (1 - comparison.settings.alpha)
+            evidence.append(f"The {level:g}% confidence set for the best model: {listed(best)}.")
         last = standing.ranked[-1]
         evidence.append(f"Last is {model_name(last)}, at {number(last['mean'])}.")
     return Finding(f"{claim}.", " ".join(evidence))
@@ -104,6 +104,8 @@ def _tally(standings: Sequence[Standing]) -> Iterator[Finding]:
 
 def untested_ranking(study: Study) -> Iterator[Finding]:
     """What the means alone allow one to say."""
+    if study.model and not study.scores:
+        yield Finding("The models are not ranked.", "That takes a loss that all have: name one in scores=.")
     if not study.scores or not study.entries:
         return
     score = study.scores[0]
@@ -134,8 +136,7 @@ def _lowest_means(ranked: Sequence[Entry], model: str, score: str) -> Iterator[F
         for name, (first, second) in leads.items():
             yield Finding(
                 f"{name and f'{name}: '}{label(first.key, [model])} has the lowest mean {score}.",
-                f"It is {number(first.row[score])}, against {number(second.row[score])} for "
-                f"{label(second.key, [model])}.",
+                f"It is {against(first.row[score], second.row[score])} for {label(second.key, [model])}.",
             )
     else:
         wins = Counter(label(first.key, [model]) for first, _ in leads.values())

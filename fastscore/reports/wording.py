@@ -20,6 +20,12 @@ def number(value: float, digits: int = 4) -> str:
     return f"{value:#.{digits}g}".replace(".e", "e").rstrip(".") if value else "0"
 
 
+def against(one: float, other: float) -> str:
+    """Both numbers, with the digits that it takes to tell them apart."""
+    digits = next((n for n in range(4, 9) if number(one, n) != number(other, n)), 4)
+    return f"{number(one, digits)} against {number(other, digits)}"
+
+
 def percent(share: float) -> str:
     return f"{number(100 * share, 2)}%"
 

@@ -122,6 +122,10 @@ def settle_seed(seed: int | None) -> int:
 
 
 def check_choice(name: str, value: str, choices: Collection[str]) -> None:
+    if not isinstance(value, str) and value is not None:
+        raise TypeError(
+            f"{name} must be one of {', '.join(map(repr, choices))}, not a {type(value).__name__}"
+        )
     if value not in choices:
         raise unknown(name, str(value), choices)
 

@@ -4,6 +4,8 @@ import pytest
 from scipy import stats as scipy_stats
 
 import fastscore as fs
+from fastscore.scoring.plan import Plan
+from tests.families.reference import CASES, forecast_of
 from tests.stats import reference
 
 
@@ -32,6 +34,19 @@ def test_against_the_definitions(forecast, peer):
     conditional = np.where(inside, np.log(mass) - peer.logpdf(y), 0)
     np.testing.assert_allclose(fs.censored_likelihood(y, forecast, lower=lower, upper=upper), censored)
     np.testing.assert_allclose(fs.conditional_likelihood(y, forecast, lower=lower, upper=upper), conditional)
+
+
+def test_every_family_with_a_log_score_has_both():
+    def lacking(score):
+        for family in fs.FAMILIES:
+            forecast = forecast_of(next(case for case in CASES if case["family"] == family))
+            try:
+                Plan(forecast, "y", score, "null")
+            except ValueError:
+                yield family
+
+    for score in ("log_score", "censored_likelihood_below_0", "conditional_likelihood_above_0"):
+        assert sorted(lacking(score)) == ["Ensemble", "Quantiles"]
 
 
 def test_regions_whose_probability_underflows():

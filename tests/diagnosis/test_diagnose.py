@@ -148,6 +148,13 @@ def test_too_little_or_constant_data_never_gives_a_nan_without_a_reason(z, horiz
     assert row["hint"] in repr(diagnosis)
 
 
+def test_a_short_panel_is_told_how_many_times_it_needs():
+    short = table_of(np.random.default_rng(0).normal(size=(4, 11)))
+    assert diagnose(short, horizon=1).groups[0].battery.pvalue > 0
+    hint = diagnose(short, horizon=2).groups[0].hint
+    assert hint == "Not tested: found 11 times, and a panel needs 8 that lie 2 steps apart."
+
+
 def test_groups_of_every_kind_lie_side_by_side_and_the_result_pickles():
     diagnosis = pickle.loads(pickle.dumps(diagnose(mixed_table(), by="g")))
     assert diagnosis.table["n_missing"].to_pylist() == [100, 0, 12]

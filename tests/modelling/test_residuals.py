@@ -124,6 +124,7 @@ def test_expanding_windows_take_linear_memory():
     ("changes", "message"),
     [
         ({"kind": "student"}, "unknown kind"),
+        ({"kind": np.zeros(3)}, "kind must be one of 'normal', .* not a ndarray"),
         ({"horizon": 0}, "horizon must"),
         ({"window": 500}, "no row has 500 residuals"),
         ({"window": 10, "min_residuals": 20}, "can never hold"),

@@ -87,6 +87,12 @@ def test_a_rank_histogram_has_a_bar_for_each_rank(ax):
     assert list(ax.get_xticks()) == [1, 2, 3, 4]
 
 
+def test_a_summary_with_a_bin_for_each_rank_gives_the_rank_histogram(ax):
+    data, ensemble = pa.table({"y": [0.5, 0.6, 2.5, 9]}), fs.Ensemble(members=[1.0, 2.0, 3.0])
+    assert fs.plots.rank_histogram(fs.evaluate(data, ensemble, "y", bins=4), ax=ax) is ax
+    assert heights(ax) == pytest.approx([2, 0, 1, 1])
+
+
 def test_the_pit_over_time(diagnosis, ax):
     dots, _, means = fs.plots.pit_over_time(diagnosis, {"model": "ideal"}, ax=ax).lines
     assert dots.get_xydata() == pytest.approx(np.column_stack([np.arange(DAYS), TRUE["ideal"]["pit"]]))

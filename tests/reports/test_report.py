@@ -1,5 +1,6 @@
 """What a report says. test_browser.py checks how it looks, and test_plots.py the drawing."""
 
+import re
 import shlex
 import subprocess
 import sys
@@ -62,6 +63,16 @@ def test_infinite_means_rank_nothing():
     assert "cannot be ranked" in report(changed(DATA, "y", [np.inf, *DATA["y"].to_pylist()[1:]])).findings[0]
 
 
+def test_close_means_get_the_digits_that_tell_them_apart():
+    lead = report(changed(DATA, "half", np.full(200, 1.00001))).findings[0]
+    first, second = re.search(r"Mean crps (\S+) against (\S+),", lead).groups()
+    assert float(first) < float(second)
+
+
+def test_models_without_a_loss_in_common_are_said_to_be_unranked():
+    assert report(scores="width_90").findings[0].startswith("The models are not ranked")
+
+
 def test_groups_with_like_names_stay_apart():
     data = changed(DATA, "site", [None, "None"] * 100)
     assert [finding.split(":")[0] for finding in report(data, by="site").findings[:2]] == [
@@ -97,6 +108,21 @@ def test_a_forecast_that_lacks_a_quantile_is_told_of_and_parts_of_the_wis_rank_n
     assert findings[0].startswith("sharp is ahead of vague on wis")
     assert findings[-1].startswith("Not compared: 1 forecast with other quantile levels")
     assert findings[-1].endswith("(vague).")
+
+
+def test_forecasts_and_outcomes_may_have_the_same_column_name():
+    quantiles = {"a": {0.25: -0.7, 0.75: 0.7}, "b": {0.25: 1.0, 0.75: 2.0}}
+    hub = pa.Table.from_pylist(
+        [
+            {"model": model, "day": day, "q": level, "y": value}
+            for model, own in quantiles.items()
+            for day in range(30)
+            for level, value in own.items()
+        ]
+    )
+    options = {"model": "model", "truth": DATA.select(["day", "y"]), "on": "day"}
+    apart = report(hub.rename_columns({"y": "v"}), fs.Quantiles(values="v", levels="q"), **options)
+    assert report(hub, fs.Quantiles(values="y", levels="q"), **options).findings == apart.findings
 
 
 @on_spark

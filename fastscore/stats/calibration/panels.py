@@ -32,16 +32,18 @@ def smooth_components(lower: Floats, upper: Floats) -> list[Floats]:
 
 def component_test(name: str, means: Floats, rows: Floats, horizon: int) -> Result:
     """Test that a component has mean 0, from its mean at each time over an effective number of `rows`."""
-    return at_horizon(partial(_mean_is_zero, fewest=_FEWEST_TIMES[name]), horizon, means, rows)
+    fewest, times = _FEWEST_TIMES[name], np.flatnonzero(~np.isnan(means))
+    if np.unique(times % horizon, return_counts=True)[1].max(initial=0) < fewest:
+        apart = "" if horizon == 1 else f" that lie {horizon} steps apart"
+        raise Untestable(f"found {len(times)} times, and a panel needs {fewest}{apart}")
+    return at_horizon(partial(_mean_is_zero, fewest=fewest), horizon, means, rows)
 
 
 def _mean_is_zero(means: Floats, rows: Floats, *, fewest: int) -> Result:
     present = ~np.isnan(means)
     n = int(present.sum())
     if n < fewest:
-        raise Untestable(
-            f"too few times: found {n}, need at least {fewest} (rows of one time are not independent)"
-        )
+        raise Untestable(f"found {n} times, and a panel needs {fewest}")
     means = means[present]
     centred = means - means.mean()
     # Never below what independent rows would give: a short run of quiet times is no evidence of precision.
