@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from fastscore.compilation import thread_count
 from fastscore.families import Forecast
 from fastscore.front.evaluation import check_arguments
 from fastscore.front.inputs import prepare
@@ -14,6 +15,7 @@ from fastscore.scoring.arrow import to_float64
 from fastscore.scoring.events import PROBABILITY, thresholds
 from fastscore.scoring.plan import Origin, Plan
 from fastscore.scoring.program import Unavailable
+from fastscore.sources.opening import keeping_index
 from fastscore.sources.source import Extension, empty_batch
 from fastscore.summaries.scorer import Names, as_names
 
@@ -48,8 +50,9 @@ def events(
         raise TypeError("with a table, above= and below= each take a number or a column name")
     key = as_names(key, "key")
     limits = [limit for limit in (above, below) if isinstance(limit, str)]
+    thread_count(threads)  # refused now, not when a lazy result is read
     source, (forecast,) = prepare(
-        data,
+        data if where is None and truth is None else keeping_index(data),
         [forecast],
         observed,
         numbers=limits,

@@ -84,3 +84,10 @@ def test_a_forecast_without_a_cdf_has_no_event_probability():
 def test_fixed_thresholds_that_leave_no_outcome_are_refused():
     with pytest.raises(ValueError, match="no y is above 1 and below -1"):
         fs.event_probability(fs.Normal(loc=0, scale=1), above=1, below=-1)
+
+
+def test_events_keep_a_frames_index_even_where_a_large_truth_moves_the_rows(monkeypatch):
+    monkeypatch.setattr("fastscore.tables.truth.IN_MEMORY_ROWS", 0)
+    frame = pd.DataFrame({"day": [2, 1, 0], "mu": 0.0, "sd": 1.0})
+    options = {"truth": pa.table({"day": range(3), "y": [-1, 1, 2]}), "on": "day", "where": "day != 1"}
+    assert fs.events(frame, NORMAL, "y", above=0, **options)["occurred"].to_dict() == {0: 1, 2: 0}
