@@ -1,5 +1,6 @@
 """What a report says. test_browser.py checks how it looks, and test_plots.py the drawing."""
 
+import re
 import shlex
 import subprocess
 import sys
@@ -10,9 +11,10 @@ import pytest
 from scipy.stats import ttest_1samp
 
 import fastscore as fs
-from fastscore.reports import figures
+from fastscore.reports import pictures
 from fastscore.reports.settings import _described
 from tests.cli.conftest import run  # noqa: F401
+from tests.engines.clusters import on_spark, to_spark
 from tests.forecast_tables import NORMAL, true_scores, write
 from tests.reports.panels import MODELS, TIMED, changed, panel, words
 
@@ -22,7 +24,7 @@ DATA = panel()
 @pytest.fixture(autouse=True)
 def unrendered(monkeypatch):
     """Plots are still drawn on their axes. Making images of them is the slow part."""
-    monkeypatch.setattr(figures.Figure, "savefig", lambda *_, **__: None)
+    monkeypatch.setattr(pictures.Figure, "savefig", lambda *_, **__: None)
 
 
 def report(data=DATA, forecast=MODELS, **options):
@@ -61,6 +63,16 @@ def test_infinite_means_rank_nothing():
     assert "cannot be ranked" in report(changed(DATA, "y", [np.inf, *DATA["y"].to_pylist()[1:]])).findings[0]
 
 
+def test_close_means_get_the_digits_that_tell_them_apart():
+    lead = report(changed(DATA, "half", np.full(200, 1.00001))).findings[0]
+    first, second = re.search(r"Mean crps (\S+) against (\S+),", lead).groups()
+    assert float(first) < float(second)
+
+
+def test_models_without_a_loss_in_common_are_said_to_be_unranked():
+    assert report(scores="width_90").findings[0].startswith("The models are not ranked")
+
+
 def test_groups_with_like_names_stay_apart():
     data = changed(DATA, "site", [None, "None"] * 100)
     assert [finding.split(":")[0] for finding in report(data, by="site").findings[:2]] == [
@@ -85,6 +97,40 @@ def test_missing_invalid_and_infinite_rows_are_counted():
         "An infinite log_score in 1 forecast (narrow)",
     ]
     assert "infinite coverage_90 ideal 200 0 0 0 0 narrow 195 3 2 1 0" in words(result.html)
+
+
+def test_a_forecast_that_lacks_a_quantile_is_told_of_and_parts_of_the_wis_rank_nothing():
+    levels, wide = [[0.25, 0.75]] * 200, [[-9.0, 9.0]] * 199
+    data = DATA.append_column("q", pa.array(levels)).append_column("r", pa.array([[0.25], *levels[1:]]))
+    data = data.append_column("v", pa.array([[-9.0], *wide]))
+    models = {"sharp": fs.Quantiles(values="q", levels="q"), "vague": fs.Quantiles(values="v", levels="r")}
+    findings = report(data, models, scores=["overprediction", "wis"]).findings
+    assert findings[0].startswith("sharp is ahead of vague on wis")
+    assert findings[-1].startswith("Not compared: 1 forecast with other quantile levels")
+    assert findings[-1].endswith("(vague).")
+
+
+def test_forecasts_and_outcomes_may_have_the_same_column_name():
+    quantiles = {"a": {0.25: -0.7, 0.75: 0.7}, "b": {0.25: 1.0, 0.75: 2.0}}
+    hub = pa.Table.from_pylist(
+        [
+            {"model": model, "day": day, "q": level, "y": value}
+            for model, own in quantiles.items()
+            for day in range(30)
+            for level, value in own.items()
+        ]
+    )
+    options = {"model": "model", "truth": DATA.select(["day", "y"]), "on": "day"}
+    apart = report(hub.rename_columns({"y": "v"}), fs.Quantiles(values="v", levels="q"), **options)
+    assert report(hub, fs.Quantiles(values="y", levels="q"), **options).findings == apart.findings
+
+
+@on_spark
+def test_spark_gives_the_same_findings(spark):
+    data = panel(40)
+    found = report(to_spark(spark, data), scores="crps")
+    assert found.findings == report(data, scores="crps").findings
+    assert "a pyspark DataFrame" in words(found.html)
 
 
 def test_without_a_time_nothing_is_claimed_to_be_tested():
