@@ -52,13 +52,21 @@ def _add_run(values: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
 
 
 @inline
+def _add_row(value: float, weight: float, sums: np.ndarray) -> None:
+    deviation = value - sums[SHIFT]
+    term = deviation * weight
+    sums[_BLOCK_FIRST] += term
+    sums[_BLOCK_SECOND] += term * deviation
+
+
+@inline
 def _add_scattered(values: np.ndarray, weights: np.ndarray, codes: np.ndarray, work: np.ndarray) -> None:
-    for row in range(len(values)):
-        group = group_of(codes, row)
-        deviation = values[row] - work[group, SHIFT]
-        term = deviation * weights[row] if len(weights) else deviation
-        work[group, _BLOCK_FIRST] += term
-        work[group, _BLOCK_SECOND] += term * deviation
+    if len(codes) and not len(weights):  # the usual case, in a loop without branches
+        for row in range(len(values)):
+            _add_row(values[row], 1.0, work[group_of(codes, row)])
+    else:
+        for row in range(len(values)):
+            _add_row(values[row], weights[row] if len(weights) else 1.0, work[group_of(codes, row)])
     # Visit every group or every row's group, whichever is fewer.
     for index in range(min(len(work), len(values))):
         sums = work[np.uint32(index) if len(work) <= len(values) else group_of(codes, index)]
