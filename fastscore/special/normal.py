@@ -41,10 +41,16 @@ def bell(z: Lanes) -> Lanes:
 
 
 @inline
+def scaled_tail_fraction(z: Lanes) -> tuple[Lanes, Lanes]:
+    """The numerator and denominator of `scaled_tail`, for 0 <= z <= 1e30."""
+    return polynomial(z, NORMAL_TAIL_P), polynomial(z, NORMAL_TAIL_Q)
+
+
+@inline
 def scaled_tail(z: Lanes) -> Lanes:
     """Phi(-z) exp(z^2/2) for 0 <= z <= 1e30, and its value at 1e30 beyond."""
-    z = minimum(1e30, z)
-    return polynomial(z, NORMAL_TAIL_P) / polynomial(z, NORMAL_TAIL_Q)
+    above, below = scaled_tail_fraction(minimum(1e30, z))
+    return above / below
 
 
 @inline

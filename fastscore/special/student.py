@@ -25,7 +25,7 @@ from fastscore.compilation.lanes import (
 )
 from fastscore.special.coefficients import GAMMA_RATIO_P, GAMMA_RATIO_Q, T_INTEGRAND
 from fastscore.special.elementary import INF, LOG2_E, exp, exp2_negative, expm1, log, softplus
-from fastscore.special.normal import normal_quantile, scaled_tail
+from fastscore.special.normal import normal_quantile, scaled_tail_fraction
 
 SHIFT = 6
 # Beyond this df every probability that a double can hold equals the normal's.
@@ -38,9 +38,19 @@ _FACTORS = tuple(math.sqrt(0.5) / math.gamma(k + 1.5) for k in range(_DEGREE))
 
 
 @inline
+def squared_gamma_ratio(a: Lanes) -> Lanes:
+    return polynomial(a, GAMMA_RATIO_P) / polynomial(a, GAMMA_RATIO_Q)
+
+
+@inline
+def inverse_squared_gamma_ratio(a: Lanes) -> Lanes:
+    return polynomial(a, GAMMA_RATIO_Q) / polynomial(a, GAMMA_RATIO_P)
+
+
+@inline
 def gamma_ratio(a: Lanes) -> Lanes:
     """1/(a B(a, 1/2)), for 0 <= a <= NORMAL_DF."""
-    return sqrt(polynomial(a, GAMMA_RATIO_P) / polynomial(a, GAMMA_RATIO_Q))
+    return sqrt(squared_gamma_ratio(a))
 
 
 @inline
@@ -60,6 +70,7 @@ def t_scaled_tail(df: Lanes, q: Lanes, w: Lanes) -> Lanes:
     """The tail beyond |z| over x^a, for df <= NORMAL_DF and q <= LARGEST_Q.
 
     What depends on df alone is kept apart from q and w, so that it leaves the loop when rows share a df.
+    Divisions and roots set the pace, so fractions share a denominator where they can.
     """
     a = 0.5 * df
     x = 1.0 / (1.0 + q)
@@ -71,7 +82,9 @@ def t_scaled_tail(df: Lanes, q: Lanes, w: Lanes) -> Lanes:
     d2 = d3 * (a + 3.0)
     d1 = d2 * (a + 2.0)
     d0 = d1 * (a + 1.0)
-    n0 = 0.5 * gamma_ratio(a) / d0
+    rate = a + SHIFT
+    common = 1.0 / (d0 * rate)
+    n0 = 0.5 * gamma_ratio(a) * (common * rate)
     n1 = n0 * r0
     n2 = n1 * r1
     n3 = n2 * r2
@@ -79,8 +92,7 @@ def t_scaled_tail(df: Lanes, q: Lanes, w: Lanes) -> Lanes:
     terms = polynomial(x, (n0 * d0, n1 * d1, n2 * d2, n3 * d3, n4 * d4, n4 * r4))
 
     # Integration by parts, from the highest power down. The total at w = 0 is the normalising constant.
-    rate = a + SHIFT
-    inverse = 1.0 / rate
+    inverse = common * d0
     reach = minimum(w, 100.0)  # past this the integral is nothing beside the terms
     moment = inverse * _MOMENTS[_DEGREE]
     series = moment * _FACTORS[_DEGREE - 1]
@@ -88,7 +100,9 @@ def t_scaled_tail(df: Lanes, q: Lanes, w: Lanes) -> Lanes:
         moment = (moment + _MOMENTS[k]) * inverse
         series = fma(series, reach, moment * _FACTORS[k - 1])
     score = sqrt((rate + rate) * reach)
-    integral = fma(score * series, 0.5 / (1.0 + moment), scaled_tail(score))
+    above, below = scaled_tail_fraction(score)
+    total = 2.0 + 2.0 * moment
+    integral = fma(score * series, below, above * total) / (below * total)
 
     cube = x * x * x
     return fma(cube * cube, integral, sqrt(q * x) * terms)

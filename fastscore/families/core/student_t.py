@@ -19,7 +19,7 @@ from fastscore.compilation.lanes import (
     where,
 )
 from fastscore.compilation.memory import load, store
-from fastscore.families.domains import FINITE, NON_NEGATIVE, POSITIVE_OR_INFINITE
+from fastscore.families.domains import FINITE, LARGEST, NON_NEGATIVE, POSITIVE_OR_INFINITE
 from fastscore.families.forecast import Forecast, Model
 from fastscore.families.formulas import Rule, term
 from fastscore.families.location_scale import LOCATION_SCALE, log_distance
@@ -27,13 +27,13 @@ from fastscore.families.parameters import Values, parameter
 from fastscore.special.coefficients import NEAR_CAUCHY_P, NEAR_CAUCHY_Q
 from fastscore.special.elementary import (
     INF,
+    LOG_2,
     NAN,
     exp,
     expm1,
     log,
     log1p,
     log1p_unchecked,
-    log_unchecked,
     softplus,
 )
 from fastscore.special.piecewise import NODES, REACH, interpolate, look_up
@@ -41,7 +41,8 @@ from fastscore.special.student import (
     LARGEST_Q,
     NORMAL_DF,
     gamma_ratio,
-    t_peak,
+    inverse_squared_gamma_ratio,
+    squared_gamma_ratio,
     t_power,
     t_quantile,
     t_scaled_tail,
@@ -114,7 +115,8 @@ def log_power(z: Lanes, df: Lanes, reach: tuple[Lanes, Lanes]) -> Lanes:
 
 @inline
 def standard_logpdf(capped_df: Lanes, reach: tuple[Lanes, Lanes], log_power: Lanes) -> Lanes:
-    return fma(-0.5, reach[1], log_power) + log_unchecked(t_peak(capped_df))
+    log_peak = fma(0.5, log(capped_df * squared_gamma_ratio(0.5 * capped_df)), -LOG_2)
+    return fma(-0.5, reach[1], log_power) + log_peak
 
 
 @inline
@@ -143,13 +145,16 @@ def _near_cauchy(excess: Lanes, w: Lanes) -> Lanes:
 def standard_excess(
     z: Lanes, capped_df: Lanes, reach: tuple[Lanes, Lanes], power: Lanes, scaled_tail: Lanes
 ) -> Lanes:
+    """The bracket is taken times sqrt(df)/(df - 1), in the form with the fewest divisions and roots."""
     df, (q, w) = capped_df, reach
-    betas = 0.5 * df * gamma_ratio(0.5 * df) / ((df - 0.5) * gamma_ratio(df - 0.5))
-    bracket = fma(power, sqrt(1.0 + q), -betas) * (1.0 / (df - 1.0))
+    peak = df * gamma_ratio(0.5 * df)  # 2 f(0) sqrt(df)
+    betas = 0.5 * peak * sqrt(df * inverse_squared_gamma_ratio(df - 0.5))
+    density = power * sqrt(minimum(LARGEST, fma(df, q, df)))  # where that overflows, the power is 0
+    bracket = fma(df - 0.5, density, -betas) * (1.0 / ((df - 0.5) * (df - 1.0)))
     near_cauchy = abs(df - 1.0) < 0.25
     if any_lane(near_cauchy):
-        bracket = where(near_cauchy, _near_cauchy(df - 1.0, w), bracket)
-    return fma(2.0 * df * t_peak(df), bracket, -2.0 * (abs(z) * (power * scaled_tail)))
+        bracket = where(near_cauchy, sqrt(df) * _near_cauchy(df - 1.0, w), bracket)
+    return fma(peak, bracket, -2.0 * (abs(z) * (power * scaled_tail)))
 
 
 @inline
