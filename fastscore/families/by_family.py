@@ -1,7 +1,8 @@
 from collections.abc import Mapping
+from numbers import Integral
 from typing import Any
 
-from fastscore.families.domains import ANY_NUMBER, LABEL
+from fastscore.families.domains import ANY_NUMBER, INEXACT, LABEL
 from fastscore.families.forecast import Forecast
 from fastscore.families.parameters import Values, parameter, setting
 
@@ -22,6 +23,8 @@ class ByFamily(Forecast):
         is_valid = isinstance(forecasts, Mapping) and all(isinstance(f, Forecast) for f in forecasts.values())
         if not is_valid or not forecasts:
             raise TypeError("ByFamily needs a dict from each label to its forecast")
+        if any(isinstance(label, Integral) and abs(int(label)) >= INEXACT for label in forecasts):
+            raise ValueError("ByFamily cannot tell labels from 2^53 on apart: make them text")
         super().__init__(family=family, forecasts=dict(forecasts))
 
     @property

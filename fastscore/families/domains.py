@@ -9,6 +9,7 @@ import numpy as np
 LARGEST = sys.float_info.max
 SMALLEST = math.ulp(0.0)
 TEXT_CODES = 2.0**1023
+INEXACT = 2.0**53  # from here on, two integers can be the same float
 
 
 class Domain(NamedTuple):

@@ -1,4 +1,4 @@
-"""The scores as array functions. Each is a loss, takes the outcomes first, and gives one value a row.
+"""The scores as array functions. Each takes the outcomes first, and gives one value a row.
 
 Arguments broadcast as in NumPy. Missing rows are NaN, or null if `y` is an Arrow array.
 """

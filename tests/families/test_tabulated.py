@@ -126,6 +126,17 @@ def test_nan_among_words_is_missing_and_categories_must_differ():
         forecast.replace(categories=["a", "a"])
 
 
+def test_integers_that_round_to_one_float_are_never_taken_for_each_other():
+    largest = 2**53 - 1
+    forecast = fs.Categorical(probs=[0.25, 0.75], categories=[0, largest])
+    assert fs.log_score(largest, forecast) == pytest.approx(np.log(4 / 3))
+    for sign in (1, -1):
+        with pytest.raises(fs.InvalidForecast, match="make them text"):
+            fs.log_score(sign * (2**60 + 1), forecast.replace(categories=[0, sign * 2**60]))
+    with pytest.raises(ValueError, match="make them text"):
+        fs.ByFamily([2**60 + 1], {2**60: forecast})
+
+
 def test_only_numeric_categories_have_a_mean():
     assert fs.Categorical(probs=[0.25, 0.75], categories=[0, 4]).mean() == 3
     with pytest.raises(fs.InvalidForecast, match="numbers in rising order"):

@@ -3,14 +3,14 @@ from typing import Any
 from fastscore.compilation import inline
 from fastscore.compilation.lanes import Lanes, Mask, splat, where
 from fastscore.families.derived import LOGS_OF_CDF_LEFT
-from fastscore.families.domains import LABEL, NON_NEGATIVE, TEXT_CODES
+from fastscore.families.domains import INEXACT, LABEL, NON_NEGATIVE, TEXT_CODES
 from fastscore.families.forecast import Forecast, Model
 from fastscore.families.formulas import Formulas, Rule, term
 from fastscore.families.items import Items, item, same_length
 from fastscore.families.parameters import Values, parameter, setting
 from fastscore.families.tabulated.probabilities import CLASSES
 from fastscore.families.tabulated.ranks import LEVEL_SLACK
-from fastscore.special.elementary import NAN
+from fastscore.special.elementary import INF, NAN
 
 
 @inline
@@ -31,6 +31,11 @@ def position(match: tuple[Lanes, Lanes]) -> Lanes:
 @inline
 def is_category(match: tuple[Lanes, Lanes]) -> Mask:
     return match[0] == 1.0
+
+
+@inline
+def is_exact(y: Lanes) -> Mask:
+    return (abs(y) < INEXACT) | (y >= TEXT_CODES) | (y == -INF)
 
 
 @inline
@@ -94,6 +99,12 @@ _ORDERED = CLASSES.extended(
             term(same_length, first="probs", second="categories"),
             "each category needs one probability",
             ("probs", "categories"),
+        ),
+        Rule(
+            is_exact,
+            "numbers from 2^53 on cannot be told apart: make them text",
+            ("y",),
+            needed_by="position",
         ),
         Rule(
             is_category,
