@@ -96,7 +96,10 @@ input_options = together(
         "--missing", multiple=True, metavar="VALUE", help="A missing value, such as -9999. Repeatable."
     ),
     click.option(
-        "--threads", type=click.IntRange(min=1), metavar="N", help="The default is one for each core."
+        "--threads",
+        type=click.IntRange(min=1),
+        metavar="N",
+        help="By default one for each core; to summarize files, only as many as fit in 500 MB.",
     ),
 )
 

@@ -114,6 +114,7 @@ def evaluate(
         bins: how many equal bins the PIT histogram has.
 
     The other arguments are those of `score`. A summary never draws, so `seed` does not change it.
+    Files are read by only as many threads as fit in 500 MB, unless `threads` is given.
     """
     by, key, on = as_names(by, "by"), as_names(key, "key"), as_names(on, "on")
     observed = truth_column = check_arguments(forecast, observed)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 from pyarrow.fs import FileSystem
 
+from fastscore.sources.batching import BATCH_BYTES
 from fastscore.sources.source import Bounds, Wanted
 
 
@@ -36,6 +37,10 @@ class DataFile(ABC):
     @abstractmethod
     def stretches(self, columns: Sequence[str], labels: Sequence[str]) -> Iterator[Stretch]:
         """The rows in order. `columns` are all in `schema`; `labels` may come dictionary-encoded."""
+
+    def thread_bytes(self, columns: Sequence[str]) -> int:
+        """The batch being read, the one before it and their scores, and as much again in the allocators."""
+        return 6 * BATCH_BYTES
 
     def keep_as_text(self, columns: Set[str]) -> None:  # noqa: B027
         """Other files hold these columns as text. Only a format that guesses its types can follow them."""

@@ -112,6 +112,10 @@ class Files(LocalSource):
         counts = [member.file.rows for member in self._members]
         return None if None in counts else sum(count or 0 for count in counts)
 
+    def thread_bytes(self, columns: Sequence[str]) -> int:
+        largest = max(self._members, key=lambda member: member.file.indivisible_rows, default=None)
+        return largest.file.thread_bytes(columns) if largest else 0
+
     def select(self, columns: Iterable[str]) -> pa.Schema:
         names = list(columns)
         for member in self._layouts:

@@ -19,6 +19,9 @@ from fastscore.sources.writing import write_pieces
 
 OpenStream = Callable[[], Iterator[pa.RecordBatch]]
 
+# What is left of 500 MB beside the libraries and the compiler.
+_BYTES_FOR_THREADS = 200_000_000
+
 
 class LocalSource(Source):
     """A subclass gives `schema` and `pieces`, and `restore` if it stands for other than a Table."""
@@ -37,6 +40,10 @@ class LocalSource(Source):
     def restore(self, schema: pa.Schema, open_stream: OpenStream) -> Any:
         """Batches as the kind of table that was given. A lazy kind opens the stream at each use."""
         return pa.Table.from_batches(open_stream(), schema)
+
+    def thread_bytes(self, columns: Sequence[str]) -> int:
+        """About how much memory each thread takes to read `columns` from files; 0 if it reads none."""
+        return 0
 
     def batches(self, columns: Sequence[str]) -> Iterator[Located]:
         for piece in self.pieces(columns):
@@ -64,6 +71,8 @@ class LocalSource(Source):
                 rows += batch.num_rows
             return result, rows
 
+        if threads is None and (each := self.thread_bytes(schema.names)):
+            threads = min(thread_count(None), max(1, _BYTES_FOR_THREADS // each))
         total: list[Partial] = []
         done, expected = 0, self.rows
         pieces = self.pieces(schema.names, labels)
@@ -129,6 +138,9 @@ class Mapped(LocalSource):
     @property
     def schema(self) -> pa.Schema:
         return self._schema
+
+    def thread_bytes(self, columns: Sequence[str]) -> int:
+        return self._inner.thread_bytes(self._columns)
 
     def pieces(self, columns: Sequence[str], labels: Sequence[str] = ()) -> Iterator[Piece]:
         def read(piece: Piece) -> Iterator[Located]:

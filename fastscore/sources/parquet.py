@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow.fs import FileSystem
 
-from fastscore.sources.batching import batch_rows
+from fastscore.sources.batching import BATCH_BYTES, batch_rows
 from fastscore.sources.file import DataFile, Stretch, naming
 from fastscore.sources.source import Bounds, Wanted
 
@@ -19,6 +19,7 @@ _STRETCH_ROWS = 250_000
 _BATCH_ROWS = 262_144
 # Without a read buffer, Arrow loads each column of a row group whole, however large.
 _BUFFER_BYTES = 1 << 16
+_PAGE_BYTES = 1 << 20  # the limit that most writers keep to
 
 
 class ParquetFile(DataFile):
@@ -33,6 +34,15 @@ class ParquetFile(DataFile):
         self._kept: Sequence[int] = range(reader.metadata.num_row_groups)
         sizes = (reader.metadata.row_group(index).num_rows for index in self._kept)
         self.indivisible_rows = max(sizes, default=0)
+
+    def thread_bytes(self, columns: Sequence[str]) -> int:
+        wanted = set(columns)
+        kinds = [field.type for field in self.schema if field.name in wanted]
+        # For each column Arrow holds a page as stored, the same unpacked, and a dictionary.
+        pages = 3 * len(kinds) * min(_PAGE_BYTES, 8 * self.indivisible_rows)
+        # It reads lists into buffers that double as they fill, with two levels beside each value.
+        lists = 2 * BATCH_BYTES * any(map(pa.types.is_nested, kinds))
+        return super().thread_bytes(columns) + pages + lists
 
     def _footer(self) -> pq.FileMetaData:
         # Read again when needed: the footers of a whole data set can outweigh all else in memory.

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fastscore.compilation import ordered_map, thread_count
+from fastscore.compilation import ordered_map
 from fastscore.scoring.keys import hash_keys
 from fastscore.scoring.plan import Origin
 from fastscore.sources.arrow import Stream
@@ -142,4 +142,4 @@ def _regroup_locally(
     sql = f"FROM long ORDER BY c{len(given)}"
     ordered = spill.query(sql, {"long": (schema, packed())}, schema, threads, BATCH_ROWS // packing.rows_each)
     whole = _cut_between_hashes(ordered, packing.count)
-    yield from ordered_map(lambda batch: function(packing.unpack(batch)), whole, thread_count(threads))
+    yield from ordered_map(lambda batch: function(packing.unpack(batch)), whole, spill.worker_count(threads))

@@ -9,10 +9,14 @@ import pyarrow as pa
 from fastscore.compilation import thread_count
 from fastscore.sources.batching import BATCH_ROWS
 
-# DuckDB needs working memory for each thread, whatever it can spill.
+# Each thread needs working memory, whatever DuckDB can spill.
 _MAX_THREADS = 8
 _MEGABYTES_PER_THREAD = 128
 _LEAST_MEGABYTES = 768
+
+
+def worker_count(threads: int | None) -> int:
+    return min(thread_count(threads), _MAX_THREADS)
 
 
 def query(
@@ -30,7 +34,7 @@ def query(
             "a table this large is gathered or joined on disk, which needs DuckDB: "
             "pip install 'fastscore-engine[duckdb]'"
         ) from None
-    workers = min(thread_count(threads), _MAX_THREADS)
+    workers = worker_count(threads)
     feeds = {name: _Feed(*table) for name, table in tables.items()}
     with tempfile.TemporaryDirectory(prefix="fastscore-") as folder:
         settings: dict[str, Any] = {

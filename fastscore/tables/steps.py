@@ -150,6 +150,9 @@ class LocalView(LocalSource, View):
     def rows(self) -> int | None:
         return None if isinstance(self._step, Selection) else self._inner.rows
 
+    def thread_bytes(self, columns: Sequence[str]) -> int:
+        return self._inner.thread_bytes(self._inputs(columns))
+
     def pieces(self, columns: Sequence[str], labels: Sequence[str] = ()) -> Iterator[Piece]:
         def read(piece: Piece) -> Iterator[Located]:
             for located in piece.read():

@@ -7,6 +7,7 @@ import pyarrow.feather as feather
 import pytest
 
 import fastscore as fs
+from fastscore.sources import local
 from fastscore.sources.files import open_paths
 from fastscore.sources.progress import watching
 from fastscore.sources.source import Wanted
@@ -215,3 +216,22 @@ def test_wide_rows_come_in_small_batches(tmp_path, name):
     (write(tmp_path / name, table) if name == "a.parquet" else feather.write_feather(table, tmp_path / name))
     sizes = [len(batch) for batch, _ in open_paths([tmp_path], Wanted()).batches(["members"])]
     assert (sum(sizes), max(sizes)) == (3000, 1048)
+
+
+@pytest.mark.parametrize(
+    ("members", "keywords", "expected"),
+    [(2, {}, 3), (2, {"where": "y=0", "missing": -9}, 3), (51, {}, 1), (51, {"threads": 16}, 16)],
+)
+def test_by_default_only_as_many_threads_read_as_fit_in_memory(
+    tmp_path, monkeypatch, members, keywords, expected
+):
+    names = [f"m{number}" for number in range(members)]
+    table = pa.table(dict.fromkeys(["y", *names], np.zeros(140_000, np.int8)))
+    used = []
+    monkeypatch.setattr(pa, "cpu_count", lambda: 64)
+    monkeypatch.setattr(local, "ordered_map", lambda work, pieces, threads: used.append(threads) or ())
+    forecast = fs.Ensemble(members=names)
+    monkeypatch.setattr("fastscore.summaries.scorer.Summarizer.__call__", lambda *_: None)  # no kernel needed
+    fs.evaluate(write(tmp_path / "a.parquet", table), forecast, "y", **keywords)
+    fs.evaluate(table, forecast, "y")
+    assert used == [expected, 64]
