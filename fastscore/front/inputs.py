@@ -10,12 +10,13 @@ from fastscore.front.opening import open_data
 from fastscore.scoring.binding import refuse_numbers_as_names
 from fastscore.sources.arrow import ArrowReader
 from fastscore.sources.source import Source, Wanted, empty_batch
+from fastscore.tables.conditions import Filter
 from fastscore.tables.long import gather_long
 from fastscore.tables.roles import forecast_roles, with_outcomes_as_text
 from fastscore.tables.sentinels import sentinel_words, without_sentinels
 from fastscore.tables.steps import Selection, with_step
 from fastscore.tables.truth import Truth, with_alias
-from fastscore.tables.where import Filter, Where, parse_where
+from fastscore.tables.where import Where, parse_where
 
 
 def prepare(

@@ -1,7 +1,12 @@
 """Gathering, joining and filtering on Dask's threads and on Spark."""
 
+import datetime
+from decimal import Decimal
+
+import dask.dataframe as dd
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import fastscore as fs
@@ -61,6 +66,32 @@ def test_a_small_truth_and_a_filter(kind):
 def test_a_filter_on_a_wide_table():
     scored = fs.score(to_dask(hub.wide()), fs.Normal(loc=0, scale=1), "y", where="site=01 and horizon<2")
     assert collected(scored)["site"].to_pylist() == ["01"] * 6
+
+
+@pytest.mark.parametrize(
+    ("where", "rows"),
+    [
+        ("price=0.1", 1),
+        ("price!=0.5", 1),
+        ("level=0.50", 2),
+        ("final=1", 1),
+        ("day=2024-01-02T00:00", 2),
+        ("price=7", 0),
+    ],
+)
+def test_a_filter_keeps_the_same_rows_where_an_engine_holds_text(tmp_path, where, rows):
+    """Dask turns Python objects into text, and the names of folders are text locally."""
+    columns = {
+        "y": [0.0, 1.0, 2.0],
+        "price": [Decimal("0.10"), Decimal("0.50"), Decimal("0.50")],
+        "level": [0.1, 0.5, 0.5],
+        "final": [True, None, False],
+        "day": [datetime.date(2024, 1, day) for day in (1, 2, 2)],
+    }
+    table = pa.table(columns)
+    pq.write_to_dataset(table, tmp_path, partition_cols=["level", "day"])
+    for data in (table, tmp_path, dd.from_pandas(table.to_pandas(), 2)):
+        assert fs.evaluate(data, fs.Normal(loc=0, scale=1), "y", where=where).table["n"].to_pylist() == [rows]
 
 
 @pytest.mark.parametrize("most", [0, 100])

@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 
 import fastscore as fs
 from fastscore.sources.parquet import ParquetFile
-from fastscore.tables.where import Condition, parse_where
+from fastscore.tables.conditions import Condition
+from fastscore.tables.where import parse_where
 
 NORMAL = fs.Normal(loc=0, scale=1)
 DAYS = [datetime.date(2024, 1, day) for day in (1, 2, 3)]
@@ -23,6 +24,13 @@ TABLE = pa.table(
         "step": pa.array([1, 2, 10, None], pa.int8()),
         "id": [2**53, 2**53 + 1, 0, 0],
         "code": ["01", "1", "10", "US"],
+        "spelt": ["1.10", "1.1", "10.0", "100"],
+        "at text": [
+            "2024-01-01 00:00:00",
+            "2024-01-01 00:10:00Z",
+            "2024-01-01T10:00",
+            "2024-01-01 10:00:00.50",
+        ],
         "level": pa.array([0.1, -0.0, float("nan"), None], pa.float32()),
         "price": [decimal.Decimal("0.07"), decimal.Decimal("0.10"), None, None],
         "day": [*DAYS, None],
@@ -48,7 +56,20 @@ CASES = [
     ("step<1000", [0, 1, 2]),
     (f"id={2**53 + 1}", [1]),
     ("code=1", [1]),
+    ("code=1.0", [1]),
+    ("code=01", [0]),
     ("code<2", [0, 1]),
+    ("spelt=1.1", [0, 1]),
+    ("spelt='1.1'", [1]),
+    ("spelt!=10", [0, 1, 3]),
+    ({"spelt": "1.10"}, [0]),
+    ({"spelt": 1.1}, [0, 1]),
+    ("at text=2024-01-01", [0]),
+    ("at text=2024-01-01T00:10", [1]),
+    ("at text=2024-01-01 10:00:00.000", [2]),
+    ("at text=2024-01-01T10:00:00.5", [3]),
+    ("step>10 and kind>2024-01-01", []),
+    ("kind>2024-01-01 and step>10", []),
     ("level=0.1", [0]),
     ("level=0", [1]),
     ("level!=0", [0]),
