@@ -16,7 +16,7 @@ from fastscore.sources.discovery import Found, dataset_root
 from fastscore.sources.files import Files, Member, open_members
 from fastscore.sources.formats import IPC, PARQUET
 from fastscore.sources.local import LocalSource, OpenStream
-from fastscore.sources.piece import Listing, Piece
+from fastscore.sources.piece import Piece
 from fastscore.sources.source import Wanted
 
 
@@ -25,8 +25,7 @@ def open_dataset(dataset: ds.Dataset, wanted: Wanted) -> LocalSource:
     found = _whole_files(dataset)
     if not found:
         return Scanned(dataset)
-    listing = Listing(found[0].path.removesuffix(found[0].name), frozenset(entry.name for entry in found))
-    return DatasetFiles(open_members(found, dataset.filesystem, wanted), listing, dataset.schema.names)
+    return DatasetFiles(open_members(found, dataset.filesystem, wanted), dataset.schema.names)
 
 
 def _whole_files(dataset: ds.Dataset) -> list[Found]:
@@ -65,8 +64,8 @@ def _value_type(kind: pa.DataType) -> pa.DataType:
 class DatasetFiles(Files):
     """The columns that a Dataset declares, in types that narrow none of its files."""
 
-    def __init__(self, members: Sequence[Member], listing: Listing, declared: Sequence[str]) -> None:
-        super().__init__(members, listing)
+    def __init__(self, members: Sequence[Member], declared: Sequence[str]) -> None:
+        super().__init__(members)
         self._schema = pa.schema([field for field in self.schema if field.name in declared])
 
     def restore(self, schema: pa.Schema, open_stream: OpenStream) -> Any:

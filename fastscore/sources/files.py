@@ -45,8 +45,7 @@ class Member:
 def open_paths(patterns: Sequence[str | os.PathLike[str]], wanted: Wanted) -> Files:
     found = find_files(patterns)
     scope = "\n".join(os.path.realpath(os.path.expanduser(pattern)) for pattern in patterns)
-    listing = Listing(scope, frozenset(entry.name for entry in found))
-    return Files(open_members(found, LocalFileSystem(), wanted), listing)
+    return Files(open_members(found, LocalFileSystem(), wanted), scope)
 
 
 def open_members(found: Sequence[Found], filesystem: FileSystem, wanted: Wanted) -> list[Member]:
@@ -71,10 +70,16 @@ def open_members(found: Sequence[Found], filesystem: FileSystem, wanted: Wanted)
 
 
 class Files(LocalSource):
-    def __init__(self, members: Sequence[Member], listing: Listing) -> None:
-        self._members = members
-        self._listing = listing
+    def __init__(self, members: Sequence[Member], scope: str | None = None) -> None:
+        """`scope` says what was asked for. Without it, that is just these files."""
+        self._members = self._unpruned = members
+        self._scope = scope
         self._schema: pa.Schema | None = None
+
+    @property
+    def listing(self) -> Listing:
+        locations = {member.name: _location(member.file) for member in self._unpruned}
+        return Listing(self._scope or "\n".join(locations.values()), locations)
 
     @cached_property
     def _layouts(self) -> list[Member]:
@@ -171,9 +176,7 @@ class Files(LocalSource):
             stored = [name for name in columns if name in present] or present[:1]
             from_folders = frozenset(member.partition.keys() - present)
             is_independent = member.file.rows is not None and member.file.indivisible_rows < too_long
-            part = Part(
-                member.name, _stamp(member.file), self._listing, position, from_folders, is_independent
-            )
+            part = Part(member.name, _stamp(member.file), position, from_folders, is_independent)
             read = partial(_read, member, schema, frozenset(labels), position)
             for stretch in member.file.stretches(stored, [name for name in labels if name in stored]):
                 if is_independent:
@@ -189,11 +192,15 @@ def _with(constants: Bounds, may_match: Callable[[Bounds], bool], bounds: Bounds
     return may_match({**constants, **bounds})
 
 
+def _location(file: DataFile) -> str:
+    return os.path.realpath(file.path) if isinstance(file.filesystem, LocalFileSystem) else file.path
+
+
 def _stamp(file: DataFile) -> str:
     if isinstance(file.filesystem, LocalFileSystem):
         # A copy can keep the size and the modification time, but never the change time.
         status = os.stat(file.path)
-        return f"{os.path.realpath(file.path)} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+        return f"{_location(file)} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
     info = file.filesystem.get_file_info(file.path)
     return f"{file.path} {info.size} {info.mtime_ns}"
 

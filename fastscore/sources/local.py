@@ -13,9 +13,9 @@ import pyarrow as pa
 from fastscore.compilation import ordered_map, thread_count
 from fastscore.scoring.plan import Origin
 from fastscore.sources import progress
-from fastscore.sources.piece import Located, Piece
+from fastscore.sources.piece import Listing, Located, Piece
 from fastscore.sources.source import Extension, Partial, Source, empty_batch
-from fastscore.sources.writing import write_pieces
+from fastscore.sources.writing import write_scores
 
 OpenStream = Callable[[], Iterator[pa.RecordBatch]]
 
@@ -31,6 +31,11 @@ class LocalSource(Source):
     @property
     def rows(self) -> int | None:
         """How many rows there are, if that is known without reading them."""
+        return None
+
+    @property
+    def listing(self) -> Listing | None:
+        """The files that the rows come from, if they do."""
         return None
 
     @abstractmethod
@@ -116,11 +121,23 @@ class LocalSource(Source):
         self, extension: Extension, directory: Path, *, settings: str, threads: int | None = None
     ) -> None:
         self.select(extension.columns)
-        pieces = self.pieces(self.schema.names)
-        write_pieces(pieces, self.rows, self.schema, extension, directory, settings, thread_count(threads))
+        write_scores(self, extension, directory, settings, thread_count(threads))
 
 
-class Mapped(LocalSource):
+class Derived(LocalSource):
+    """Rows made from those of another source, which come back as its kind of table."""
+
+    _inner: LocalSource
+
+    @property
+    def listing(self) -> Listing | None:
+        return self._inner.listing
+
+    def restore(self, schema: pa.Schema, open_stream: OpenStream) -> Any:
+        return self._inner.restore(schema, open_stream)
+
+
+class Mapped(Derived):
     """Another source's batches, each passed through a function by the thread that reads it."""
 
     def __init__(
@@ -149,6 +166,3 @@ class Mapped(LocalSource):
 
         for piece in self._inner.pieces(self._columns):
             yield Piece(partial(read, piece), piece.part)
-
-    def restore(self, schema: pa.Schema, open_stream: OpenStream) -> Any:
-        return self._inner.restore(schema, open_stream)

@@ -1,6 +1,6 @@
 """The units in which local data is read and written."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -10,12 +10,12 @@ from fastscore.scoring.plan import Origin
 Located = tuple[pa.RecordBatch, Origin]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Listing:
     """All the files of a data set."""
 
     scope: str  # the folders, globs or files that were asked for
-    names: frozenset[str]
+    locations: Mapping[str, str]  # where each `Part.name` lies, however it was reached
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,6 @@ class Part:
 
     name: str  # its path below the data set's root, partition folders included
     stamp: str  # changes whenever its rows may have changed
-    listing: Listing
     position: int  # of its first row in the whole input
     partition_columns: frozenset[str]
     is_independent: bool  # its pieces hold no rows until they are read

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from fastscore.scoring.plan import Origin
-from fastscore.sources.local import LocalSource, OpenStream
+from fastscore.sources.local import Derived, LocalSource
 from fastscore.sources.piece import Part, Piece
 from fastscore.sources.source import Source, select_fields
 from fastscore.tables import spill
@@ -22,7 +22,7 @@ from fastscore.tables.regroup import regroup, unused_name
 from fastscore.tables.values import plain_batch, plain_schema
 
 
-class JoinedOnDisk(LocalSource):
+class JoinedOnDisk(Derived):
     """Only keys go through DuckDB. The forecasts wait in a temporary file, and keep their order and types."""
 
     def __init__(self, inner: LocalSource, truth: LocalSource, join: Join, threads: int | None) -> None:
@@ -40,15 +40,13 @@ class JoinedOnDisk(LocalSource):
 
     def pieces(self, columns: Sequence[str], labels: Sequence[str] = ()) -> Iterator[Piece]:
         join, seen = self._join, Sighting()
-        stamp = (
-            secrets.token_hex()
-        )  # to see whether so large a truth has changed would cost as much as the join
+        # To see whether so large a truth has changed would cost as much as the join.
+        stamp = secrets.token_hex()
         with tempfile.TemporaryFile() as file:
             spool = _Spool(file, self._inner.select(self._inputs(columns)))
             results = self._results(spool.passing(self._inner))
-            ahead = pa.Table.from_batches(
-                itertools.islice(results, 1), self._result_schema
-            )  # fills the spool
+            # Asking for the first result fills the spool.
+            ahead = pa.Table.from_batches(itertools.islice(results, 1), self._result_schema)
             for batch, origin, part in spool.replay():
                 while len(ahead) < len(batch):
                     ahead = pa.concat_tables([ahead, pa.Table.from_batches([next(results)])])
@@ -60,9 +58,6 @@ class JoinedOnDisk(LocalSource):
                 yield Piece(partial(iter, [(batch.select(columns), origin)]), part)
             results.close()
         join.require_match(seen)
-
-    def restore(self, schema: pa.Schema, open_stream: OpenStream) -> Any:
-        return self._inner.restore(schema, open_stream)
 
     def _inputs(self, columns: Sequence[str]) -> list[str]:
         own = (name for name in columns if name != self._join.observed.name)

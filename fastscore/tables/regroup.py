@@ -16,7 +16,7 @@ from fastscore.compilation import ordered_map
 from fastscore.scoring.keys import hash_keys
 from fastscore.scoring.plan import Origin
 from fastscore.sources.arrow import Stream
-from fastscore.sources.local import LocalSource, OpenStream
+from fastscore.sources.local import Derived, LocalSource, OpenStream
 from fastscore.sources.piece import Piece
 from fastscore.sources.source import Source
 from fastscore.tables import spill
@@ -54,8 +54,8 @@ def regroup(
     return hashed.exchange(partial(_whole_keys, function), schema)
 
 
-class Regrouped(Stream):
-    """Rows that are none of `inner`'s, yet come back as its kind of table."""
+class Regrouped(Stream, Derived):
+    """Rows that are none of `inner`'s, so have no number in it."""
 
     def __init__(self, inner: LocalSource, schema: pa.Schema, open_stream: OpenStream) -> None:
         super().__init__(schema, open_stream)
@@ -65,9 +65,6 @@ class Regrouped(Stream):
         for piece in super().pieces(columns, labels):
             unnumbered = [(batch, origin._replace(row=None)) for batch, origin in piece.read()]
             yield Piece(partial(iter, unnumbered))
-
-    def restore(self, schema: pa.Schema, open_stream: OpenStream) -> Any:
-        return self._inner.restore(schema, open_stream)
 
 
 def unused_name(stem: str, names: Sequence[str]) -> str:

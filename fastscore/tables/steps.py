@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from fastscore.scoring.plan import Origin
-from fastscore.sources.local import LocalSource, OpenStream
+from fastscore.sources.local import Derived, LocalSource
 from fastscore.sources.piece import Located, Piece
 from fastscore.sources.source import Extension, Partial, Source, select_fields
 from fastscore.tables.values import plain
@@ -145,7 +145,7 @@ class View(Source):
         return self._inner.only_flagged(frame, flag)
 
 
-class LocalView(LocalSource, View):
+class LocalView(Derived, View):
     @property
     def rows(self) -> int | None:
         return None if isinstance(self._step, Selection) else self._inner.rows
@@ -164,9 +164,6 @@ class LocalView(LocalSource, View):
         for piece in self._inner.pieces(self._inputs(columns), encoded):
             part = piece.part and replace(piece.part, stamp=piece.part.stamp + self._step.stamp)
             yield Piece(partial(read, piece), part)
-
-    def restore(self, schema: pa.Schema, open_stream: OpenStream) -> Any:
-        return self._inner.restore(schema, open_stream)
 
     extend = View.extend
 

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import fastscore as fs
-from fastscore.sources import writing
+from fastscore.sources.output_folder import locked
 from tests.forecast_tables import NORMAL, assert_scored, forecasts, write, write_partitioned
 
 TABLE = forecasts(300)
@@ -119,6 +119,44 @@ def test_the_scores_of_other_input_are_left_alone(data, out):
     assert rewritten(data, out) == {"model=b", "model=c"}
 
 
+LONG = pa.table({"k": [1, 1], "draw": [1, 2], "x": [0.0, 1.0], "y": [0.0, 0.0], "mu": [0, 0], "sd": [1, 1]})
+JOBS = pytest.mark.parametrize(
+    "job",
+    [{"forecast": NORMAL}, {"forecast": fs.Ensemble(members="x", member_id="draw"), "key": "k"}],
+    ids=["wide", "long"],
+)
+
+
+@JOBS
+@pytest.mark.parametrize("spell", [str, lambda path: path.parent, ds.dataset, pq.read_table])
+@pytest.mark.parametrize("other", ["tuesday/part-0.parquet", "monday/part-1.parquet"])
+def test_other_input_never_takes_the_place_of_earlier_scores(tmp_path, out, job, spell, other):
+    first = write(tmp_path / "monday" / "part-0.parquet", LONG)
+    fs.score(ds.dataset(first) if spell is ds.dataset else first, observed="y", output=out, **job)
+    first.unlink()
+    before = contents(out)
+    with pytest.raises(FileExistsError, match="scores of other input"):
+        fs.score(spell(write(tmp_path / other, LONG)), observed="y", output=out, **job)
+    assert contents(out) == before
+
+
+@JOBS
+def test_a_list_of_files_may_grow_and_change(tmp_path, out, job):
+    first = write(tmp_path / "in" / "a.parquet", LONG)
+    fs.score([first], observed="y", output=out, **job)
+    write(first, LONG.set_column(0, "k", [[3, 3]]))
+    second = write(tmp_path / "in" / "b.parquet", LONG.set_column(0, "k", [[2, 2]]))
+    fs.score([first, second], observed="y", output=out, **job)
+    assert set(read(out)["k"].to_pylist()) == {2, 3}
+
+
+def test_a_run_without_rows_removes_nothing(data, out):
+    rewritten(data, out)
+    with pytest.raises(FileExistsError, match="no rows at all"):
+        rewritten(data, out, where="model=z")
+    assert_scored(read(out), TABLE)
+
+
 @pytest.mark.parametrize("output", ["in", "in/scores", "in/model=a", ".", "link/scores"])
 @pytest.mark.parametrize(
     "spell", [str, lambda data: f"{data}/*/*.parquet", lambda data: f"{data}/**/*.parquet", ds.dataset]
@@ -157,7 +195,7 @@ def test_it_refuses_a_folder_with_files_that_it_did_not_write(data, out, meddle)
 
 def test_two_runs_cannot_share_a_folder(data, out):
     out.mkdir()
-    with writing._locked(out), pytest.raises(FileExistsError, match="another run"):
+    with locked(out), pytest.raises(FileExistsError, match="another run"):
         rewritten(data, out)
 
 
