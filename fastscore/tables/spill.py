@@ -10,13 +10,14 @@ from fastscore.compilation import thread_count
 from fastscore.sources.batching import BATCH_ROWS
 
 # Each thread needs working memory, whatever DuckDB can spill.
+_DEFAULT_THREADS = 4  # which keep the process under 2 GB
 _MAX_THREADS = 8
 _MEGABYTES_PER_THREAD = 128
 _LEAST_MEGABYTES = 768
 
 
 def worker_count(threads: int | None) -> int:
-    return min(thread_count(threads), _MAX_THREADS)
+    return min(thread_count(threads), _DEFAULT_THREADS if threads is None else _MAX_THREADS)
 
 
 def query(
