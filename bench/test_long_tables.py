@@ -1,5 +1,6 @@
 """From a long table in Parquet to a summary: speed on two cores, and peak memory."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -17,6 +18,7 @@ import fastscore as fs
 KEY = ["model", "location", "horizon", "date"]
 LEVELS = np.concatenate([[0.01, 0.025], np.arange(1, 20) / 20, [0.975, 0.99]])
 ROWS_PER_FILE = 1_000_000
+CAP_MEGABYTES = 2000
 ORDERS = pytest.mark.parametrize("order", ["by forecast", "shuffled"])
 
 
@@ -87,11 +89,15 @@ def test_long_table_to_summary(race, size, hub, tmp_path, order):
 def test_memory_for_a_table_that_does_not_fit(limit, size, hub, tmp_path, order):
     forecasts = hub(size(1e8), order)
     script = (
-        "import re, sys, fastscore as fs\n"
+        "import re, resource, sys\n"
+        f"resource.setrlimit(resource.RLIMIT_DATA, ({CAP_MEGABYTES * 10**6},) * 2)\n"
+        "import fastscore as fs\n"
         "forecast = fs.Quantiles(values='value', levels='level')\n"
         f"summary = fs.evaluate(sys.argv[1], forecast, 'y', key={KEY}, by='model', threads=2)\n"
         f"assert sum(summary.table['n'].to_pylist()) == {forecasts}\n"
         r"print(re.search(r'VmHWM:\s*(\d+)', open('/proc/self/status').read())[1])"
     )
-    peak = int(subprocess.check_output([sys.executable, "-c", script, tmp_path])) * 1024 / 1e6
-    limit(f"Peak memory, evaluating 1e8 long rows, {order}", peak, 2000, "MB")
+    # The cap counts memory that is only reserved: 1 GB at a time by Arrow, and some for each core by BLAS.
+    env = os.environ | {"MIMALLOC_ARENA_RESERVE": "32MiB", "OMP_NUM_THREADS": "2"}
+    peak = int(subprocess.check_output([sys.executable, "-c", script, tmp_path], env=env)) * 1024 / 1e6
+    limit(f"Peak memory, evaluating 1e8 long rows, {order}", peak, CAP_MEGABYTES, "MB")
