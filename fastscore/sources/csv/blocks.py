@@ -65,8 +65,8 @@ class Block:
                 if "".join(cells).strip():
                     if len(cells) < named or "".join(cells[named:]).strip():
                         raise ValueError(
-                            f"{self.path}, line {line}: {len(cells)} cells, where the header on line "
-                            f"{self.header.lines} has {named}"
+                            f"{self.path}, line {line}: the header on line {self.header.lines} has "
+                            f"{named} cells, but this row has {len(cells)}"
                         )
                     yield line, cells
                 line = self.first_line + reader.line_num

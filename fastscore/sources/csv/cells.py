@@ -83,6 +83,8 @@ def _why_no_number(cell: pa.StringScalar, decimal: str) -> str:
         return f"{text!r} has the decimal mark {other!r}, but other numbers in the file have {decimal!r}"
     if pc.match_substring_regex(cell, r"^[-+]?\d{1,3}([.,'\pZ]\d{3})+([.,]\d+)?$").as_py():
         return f"{text!r} has thousands separators; save the numbers without them"
+    if pc.match_substring_regex(cell, r"^\(\d[\d.,]*\)$|^\d[\d.,]*-$").as_py():
+        return f"{text!r} looks like a negative number; save it as -{text.strip('()-')}"
     return f"{text[:80]!r} is not a number; if it marks a missing value, name it with missing= (--missing)"
 
 
