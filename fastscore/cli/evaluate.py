@@ -19,8 +19,7 @@ _MOST_PRINTED_BINS = 20
 @options.input_options
 @options.scores_option
 @options.by_option
-@click.option("--weights", metavar="COLUMN", help="Weights for the means, spreads and histograms.")
-@click.option("--bins", default=10, show_default=True, help="Bins of the PIT histogram.")
+@options.summary_options
 @click.option("--save", type=click.Path(dir_okay=False), help="Also write the summary, for Summary.load.")
 @options.format_option
 def evaluate(format: str, save: str | None, **keywords: Any) -> None:

@@ -103,9 +103,13 @@ input_options = together(
     ),
 )
 
-calibration_options = together(
-    click.option("--weights", metavar="COLUMN", help="Weights for the means and histograms."),
+summary_options = together(
+    click.option("--weights", metavar="COLUMN", help="Weights for the means, spreads and histograms."),
     click.option("--bins", default=10, show_default=True, help="Bins of the PIT histogram."),
+)
+
+calibration_options = together(
+    summary_options,
     click.option(
         "--repeats",
         default=1,
