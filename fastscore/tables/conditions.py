@@ -128,8 +128,10 @@ class Condition:
             looks = (pa.float64(), pa.timestamp("us")) if self.operator in _ORDERINGS else ()
             return next((look for look in looks if not convert(words, look).null_count), kind)
         if is_number(kind):
-            is_whole = pa.types.is_integer(kind) and not convert(words, pa.int64()).null_count
-            return pa.int64() if is_whole else pa.float64()
+            whole = kind if kind == pa.uint64() else pa.int64()  # hashed ids use all 64 bits
+            return (
+                whole if pa.types.is_integer(kind) and not convert(words, whole).null_count else pa.float64()
+            )
         if is_time(kind):
             return pa.timestamp(
                 "ns" if getattr(kind, "unit", "") == "ns" else "us", getattr(kind, "tz", None)

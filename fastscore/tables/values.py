@@ -10,7 +10,7 @@ from fastscore.scoring.arrow import decoded, value_type
 from fastscore.sources.csv.cells import THOUSANDS
 from fastscore.summaries.keys import key_type
 
-_INTEGER = r"^-?\d{1,19}$"
+_INTEGERS = {pa.int64(): r"^-?\d{1,19}$", pa.uint64(): r"^\d{1,20}$"}
 _NUMBER = r"^[-+]?((\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|[iI]nf)$"
 _DATE = r"^\d{4}-\d\d-\d\d"
 _CLOCK = r"[T ]\d\d(:\d\d(:\d\d(\.\d+)?)?)?"
@@ -91,8 +91,8 @@ def convert(array: pa.Array, kind: pa.DataType) -> pa.Array:
 
 
 def _parse(text: pa.StringArray, kind: pa.DataType) -> pa.Array:
-    if kind == pa.int64():
-        return _matching(pc.replace_substring_regex(text, r"^\+|\.0*$", ""), _INTEGER).cast(kind)
+    if kind in _INTEGERS:
+        return _matching(pc.replace_substring_regex(text, r"^\+|\.0*$", ""), _INTEGERS[kind]).cast(kind)
     if kind == pa.float64():
         text = pc.if_else(pc.match_substring_regex(text, THOUSANDS[","]), None, text)
         return pc.replace_substring(_matching(text, _NUMBER), ",", ".").cast(kind)
