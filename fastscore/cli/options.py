@@ -96,13 +96,20 @@ input_options = together(
         "--missing", multiple=True, metavar="VALUE", help="A missing value, such as -9999. Repeatable."
     ),
     click.option(
-        "--threads", type=click.IntRange(min=1), metavar="N", help="The default is one for each core."
+        "--threads",
+        type=click.IntRange(min=1),
+        metavar="N",
+        help="By default one for each core; to summarize files, only as many as fit in 500 MB.",
     ),
 )
 
-calibration_options = together(
-    click.option("--weights", metavar="COLUMN", help="Weights for the means and histograms."),
+summary_options = together(
+    click.option("--weights", metavar="COLUMN", help="Weights for the means, spreads and histograms."),
     click.option("--bins", default=10, show_default=True, help="Bins of the PIT histogram."),
+)
+
+calibration_options = together(
+    summary_options,
     click.option(
         "--repeats",
         default=1,

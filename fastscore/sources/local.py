@@ -13,11 +13,14 @@ import pyarrow as pa
 from fastscore.compilation import ordered_map, thread_count
 from fastscore.scoring.plan import Origin
 from fastscore.sources import progress
-from fastscore.sources.piece import Located, Piece
+from fastscore.sources.piece import Listing, Located, Piece
 from fastscore.sources.source import Extension, Partial, Source, empty_batch
-from fastscore.sources.writing import write_pieces
+from fastscore.sources.writing import write_scores
 
 OpenStream = Callable[[], Iterator[pa.RecordBatch]]
+
+# What is left of 500 MB beside the libraries and the compiler.
+_BYTES_FOR_THREADS = 200_000_000
 
 
 class LocalSource(Source):
@@ -30,6 +33,11 @@ class LocalSource(Source):
         """How many rows there are, if that is known without reading them."""
         return None
 
+    @property
+    def listing(self) -> Listing | None:
+        """The files that the rows come from, if they do."""
+        return None
+
     @abstractmethod
     def pieces(self, columns: Sequence[str], labels: Sequence[str] = ()) -> Iterator[Piece]:
         """All the rows in order, as batches of exactly `columns`. See `reduce` for `labels`."""
@@ -37,6 +45,10 @@ class LocalSource(Source):
     def restore(self, schema: pa.Schema, open_stream: OpenStream) -> Any:
         """Batches as the kind of table that was given. A lazy kind opens the stream at each use."""
         return pa.Table.from_batches(open_stream(), schema)
+
+    def thread_bytes(self, columns: Sequence[str]) -> int:
+        """About how much memory each thread takes to read `columns` from files; 0 if it reads none."""
+        return 0
 
     def batches(self, columns: Sequence[str]) -> Iterator[Located]:
         for piece in self.pieces(columns):
@@ -64,6 +76,8 @@ class LocalSource(Source):
                 rows += batch.num_rows
             return result, rows
 
+        if threads is None and (each := self.thread_bytes(schema.names)):
+            threads = min(thread_count(None), max(1, _BYTES_FOR_THREADS // each))
         total: list[Partial] = []
         done, expected = 0, self.rows
         pieces = self.pieces(schema.names, labels)
@@ -107,11 +121,23 @@ class LocalSource(Source):
         self, extension: Extension, directory: Path, *, settings: str, threads: int | None = None
     ) -> None:
         self.select(extension.columns)
-        pieces = self.pieces(self.schema.names)
-        write_pieces(pieces, self.rows, self.schema, extension, directory, settings, thread_count(threads))
+        write_scores(self, extension, directory, settings, thread_count(threads))
 
 
-class Mapped(LocalSource):
+class Derived(LocalSource):
+    """Rows made from those of another source, which come back as its kind of table."""
+
+    _inner: LocalSource
+
+    @property
+    def listing(self) -> Listing | None:
+        return self._inner.listing
+
+    def restore(self, schema: pa.Schema, open_stream: OpenStream) -> Any:
+        return self._inner.restore(schema, open_stream)
+
+
+class Mapped(Derived):
     """Another source's batches, each passed through a function by the thread that reads it."""
 
     def __init__(
@@ -130,6 +156,9 @@ class Mapped(LocalSource):
     def schema(self) -> pa.Schema:
         return self._schema
 
+    def thread_bytes(self, columns: Sequence[str]) -> int:
+        return self._inner.thread_bytes(self._columns)
+
     def pieces(self, columns: Sequence[str], labels: Sequence[str] = ()) -> Iterator[Piece]:
         def read(piece: Piece) -> Iterator[Located]:
             for batch, origin in piece.read():
@@ -137,6 +166,3 @@ class Mapped(LocalSource):
 
         for piece in self._inner.pieces(self._columns):
             yield Piece(partial(read, piece), piece.part)
-
-    def restore(self, schema: pa.Schema, open_stream: OpenStream) -> Any:
-        return self._inner.restore(schema, open_stream)
