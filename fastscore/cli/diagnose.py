@@ -31,6 +31,6 @@ def diagnose(format: str, tests: bool, **keywords: Any) -> None:
     if tests or format != "table":
         print_table(diagnosis.tests if tests else diagnosis.table, format, diagnosis.by, diagnosis.notes)
         return
-    for number, (table, notes) in enumerate(diagnosis.sections()):
+    for number, (table, notes) in enumerate(diagnosis.sections):
         click.echo(nl=number > 0)
         print_table(table, format, diagnosis.by, notes)

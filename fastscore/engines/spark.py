@@ -174,7 +174,7 @@ def _run(task: Task, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> It
 
 @cache
 def _freeze_heap(modules: int) -> None:
-    """Spark collects garbage after each task, which takes 0.15 s with numba loaded unless that is set aside.
+    """Spark collects garbage after each task, which takes up to 0.15 s unless the libraries are set aside.
 
     This runs again only after more has been imported, so what it keeps from being freed is bounded.
     """

@@ -10,7 +10,7 @@ from fastscore.compilation import thread_count
 from fastscore.families import Forecast
 from fastscore.families.parameters import column_name
 from fastscore.front.fingerprint import fingerprint
-from fastscore.front.inputs import prepare
+from fastscore.front.inputs import joined_name, prepare
 from fastscore.scoring.plan import Plan, Scores
 from fastscore.sources.discovery import check_apart
 from fastscore.sources.opening import keeping_index
@@ -117,9 +117,8 @@ def evaluate(
     Files are read by only as many threads as fit in 500 MB, unless `threads` is given.
     """
     by, key, on = as_names(by, "by"), as_names(key, "key"), as_names(on, "on")
-    observed = truth_column = check_arguments(forecast, observed)
-    if truth is not None and observed in forecast.columns():  # hubs call both columns "value"
-        observed = f"{observed} (truth)"
+    truth_column = check_arguments(forecast, observed)
+    observed = joined_name(truth_column, [forecast], truth)
     source, (forecast,) = prepare(
         data,
         [forecast],

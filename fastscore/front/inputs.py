@@ -1,6 +1,6 @@
 """From the caller's data and keywords to a source that has one row for each forecast and its outcome."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -79,6 +79,12 @@ def prepare(
         read = [*(name for forecast in wide for name in forecast.columns()), *by, *key, *others]
         source = outcomes.join(source, source.schema.names if rest else read, threads)
     return with_outcomes_as_text(source, wide, observed), wide
+
+
+def joined_name(observed: str, forecasts: Iterable[Forecast], truth: Any) -> str:
+    """What to call the outcomes once they are joined. Hubs call both them and the forecasts "value"."""
+    is_taken = truth is not None and any(observed in forecast.columns() for forecast in forecasts)
+    return f"{observed} (truth)" if is_taken else observed
 
 
 def _pruned(source: Source, conditions: Filter) -> Source:

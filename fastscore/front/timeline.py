@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from fastscore.stats.inputs import Floats, whole_number
 from fastscore.stats.labels import sortable_times
-from fastscore.summaries.grouping import Groups, group_rows
+from fastscore.summaries.grouping import group_rows
 from fastscore.summaries.keys import sort_order
 
 # A group seen at under one step in this many would cost more for its gaps than for its rows.
@@ -58,7 +58,7 @@ def split_series(
     """Each group's series, in the order of a `Summary`. `cells` has a row for each group and time."""
     groups = group_rows(cells, by)
     group_order = sort_order(groups.keys) if by else np.zeros(1, int)
-    codes = _codes(groups, len(cells))
+    codes = groups.numbers(len(cells))
     steps = _steps(cells.column(time), time)
     if (scored & (steps < 0)).any():
         raise ValueError(f"the time (column {time!r}) is missing in a row with a forecast and an outcome")
@@ -89,10 +89,6 @@ def _series(rows: np.ndarray, steps: np.ndarray, value: Any, horizon: int | str)
     return Series(ahead, rows, np.cumsum(apart), gaps)
 
 
-def _codes(groups: Groups, rows: int) -> np.ndarray:
-    return np.zeros(rows, np.int64) if groups.codes is None else groups.codes.astype(np.int64)
-
-
 def _steps(times: pa.Array, name: str) -> np.ndarray:
     """Each row's rank among the distinct times, or -1 where it has none."""
     groups = group_rows(pa.record_batch([times], names=[name]), [name])
@@ -102,4 +98,4 @@ def _steps(times: pa.Array, name: str) -> np.ndarray:
     ranks = np.empty(len(distinct), np.int64)
     ranks[sort_order(pa.record_batch([distinct], names=[name]))] = np.arange(len(distinct))
     ranks[np.asarray(distinct.is_null(nan_is_null=True))] = -1
-    return ranks[_codes(groups, len(times))]
+    return ranks[groups.numbers(len(times))]

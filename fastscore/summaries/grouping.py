@@ -21,6 +21,10 @@ class Groups:
     keys: pa.RecordBatch  # a row for each group, in order of first appearance
     codes: np.ndarray | None  # each row's group, as int32; None where all rows are in group 0
 
+    def numbers(self, rows: int) -> np.ndarray:
+        """Each of the batch's rows' group, as int64."""
+        return np.zeros(rows, np.int64) if self.codes is None else self.codes.astype(np.int64)
+
 
 def group_rows(batch: pa.RecordBatch, by: Sequence[str]) -> Groups:
     """Group by the `by` columns. Null is a key and so is NaN. Without `by` there is always one group."""

@@ -65,13 +65,13 @@ class Gathering:
 
     def __call__(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         """The forecasts in the order of their keys, and the parts of each in theirs."""
-        parts, ranks, is_nameless = self._parts(batch)
+        parts, ranks = self._parts(batch)
         items = {name: plain(batch[name]) for name in self.gathered}
         is_bare = _is_bare(items.values(), parts)
         if is_bare.any():  # such a row may lie in the middle of a run
             batch = plain_batch(batch)
-        if len(strays := np.flatnonzero(is_nameless & ~is_bare)):
-            raise self._nameless(plain_batch(batch), strays[0])
+        if self.role == "member_id" and not self.order:
+            self._require_members(batch, parts, is_bare)
         keys, owners = self._forecasts(batch, is_bare)
 
         rows, twice = _sort_order(owners * (int(ranks.max(initial=0)) + 1) + ranks)
@@ -104,22 +104,18 @@ class Gathering:
         schema = self.schema(plain_schema(batch.schema))
         return pa.record_batch([columns[name] for name in schema.names], names=schema.names).cast(schema)
 
-    def _parts(self, batch: pa.RecordBatch) -> tuple[pa.Array, np.ndarray, np.ndarray]:
-        """Each row's part, its rank among the parts, and whether the row names none."""
+    def _parts(self, batch: pa.RecordBatch) -> tuple[pa.Array, np.ndarray]:
+        """Each row's part, and its rank among the parts."""
         encoded = plain(batch[self.part]).dictionary_encode(null_encoding="encode")
-        distinct, codes = encoded.dictionary, np.asarray(encoded.indices)
+        distinct, codes = encoded.dictionary, encoded.indices
         if self.order:
-            ranks = self._listed_places(distinct)
-            is_nameless = ranks == len(self.order)
-        else:
-            ranked = distinct.cast(pa.string()) if distinct.type == pa.null() else distinct
-            if self.role == "levels":
-                distinct = self._levels(distinct)
-                ranked = pc.round(distinct, _LEVEL_DECIMALS)
-            ranks = pc.rank(ranked, tiebreaker="dense").to_numpy().astype(np.int64)
-            is_nameless = np.asarray(_is_blank(distinct, _NO_MEMBER if self.role == "member_id" else ("",)))
-        rows_nameless = is_nameless[codes] if is_nameless.any() else np.zeros(len(codes), bool)
-        return distinct.take(encoded.indices), ranks.take(codes), rows_nameless
+            return distinct.take(codes), self._listed_places(distinct)[np.asarray(codes)]
+        ranked = distinct.cast(pa.string()) if distinct.type == pa.null() else distinct
+        if self.role == "levels":
+            distinct = self._levels(distinct)
+            ranked = pc.round(distinct, _LEVEL_DECIMALS)
+        ranks = pc.rank(ranked, tiebreaker="dense").to_numpy().astype(np.int64)
+        return distinct.take(codes), ranks.take(np.asarray(codes))
 
     def _levels(self, distinct: pa.Array) -> pa.DoubleArray:
         levels = convert(distinct, pa.float64())
@@ -142,11 +138,13 @@ class Gathering:
         return places.fill_null(len(self.order)).to_numpy().astype(np.int64)
 
     def _every_category(self, probs: pa.Array, sizes: np.ndarray, places: np.ndarray) -> pa.Array:
-        """A category without a row has probability 0."""
+        """A category without a row has probability 0. A row without a category makes a missing forecast."""
         owners = np.repeat(np.arange(np.count_nonzero(sizes)), sizes[sizes > 0])
-        rows = np.full((np.count_nonzero(sizes), len(self.order)), len(probs))
+        rows = np.full((np.count_nonzero(sizes), len(self.order) + 1), len(probs))
         rows[owners, places] = np.arange(len(probs))
-        return pa.concat_arrays([probs, pa.array([0]).cast(probs.type)]).take(rows.ravel())
+        is_unknown = np.repeat(rows[:, -1] < len(probs), len(self.order))
+        padded = pa.concat_arrays([probs, pa.array([0]).cast(probs.type)])
+        return padded.take(pa.array(rows[:, :-1].ravel(), mask=is_unknown))
 
     def _forecasts(self, batch: pa.RecordBatch, is_bare: np.ndarray) -> tuple[pa.RecordBatch, np.ndarray]:
         """The key of each forecast, sorted, and each row's forecast. A bare row is one by itself."""
@@ -163,13 +161,14 @@ class Gathering:
             order = order[apart // span]
         return groups.keys.take(order), owners
 
-    def _nameless(self, batch: pa.RecordBatch, row: int) -> ValueError:
-        """Such a row, often a mean among quantiles, would void its forecast or pass for one more member."""
-        key, values = show_row(batch, row, self.key), show_row(batch, row, self.gathered)
-        return ValueError(
-            f"a row with the key ({key}) has {values} but nothing in column {self.part!r}; if the table "
-            "holds other kinds of forecast too, pick one with where=, as in 'output_type=quantile'"
-        )
+    def _require_members(self, batch: pa.RecordBatch, parts: pa.Array, is_bare: np.ndarray) -> None:
+        """A value of no member, often a mean among samples, would pass for one more."""
+        if len(strays := np.flatnonzero(np.asarray(_is_blank(parts, _NO_MEMBER)) & ~is_bare)):
+            key, values = (show_row(plain_batch(batch), strays[0], n) for n in (self.key, self.gathered))
+            raise ValueError(
+                f"a row with the key ({key}) has {values} but nothing in column {self.part!r}; if the table "
+                "holds other kinds of forecast too, pick one with where=, as in 'output_type=sample'"
+            )
 
     def _clash(self, batch: pa.RecordBatch, first: int, second: int, what: str) -> KeyClash:
         finding = f"two rows with the key ({show_row(batch, first, self.key)}) {what}."

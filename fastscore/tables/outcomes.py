@@ -137,7 +137,7 @@ class Outcomes:
         """`rows` come from `join.truth_rows`."""
         self._join = join
         groups = group_rows(rows, join.keys.names)
-        codes = np.zeros(len(rows), np.int32) if groups.codes is None else groups.codes
+        codes = groups.numbers(len(rows))
         observed = rows.columns[-1]
         values, disagreeing = one_value_each(observed, codes, len(groups.keys))
         rival_rows = np.full(len(groups.keys), -1)

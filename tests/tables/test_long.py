@@ -154,16 +154,16 @@ def test_each_row_with_an_outcome_and_no_forecast_is_missing(place):
         assert counts(pa.concat_tables([bare, rows])) == [48, 3, 0]
 
 
-def test_a_missing_value_leaves_its_forecast_missing():
-    assert counts(with_cell(hub.long(), "value", 7, None)) == [47, 1, 0]
+@pytest.mark.parametrize("column", ["value", "level"])
+def test_a_missing_part_leaves_its_forecast_missing(column):
+    assert counts(with_cell(hub.long(), column, 7, None)) == [47, 1, 0]
 
 
-@pytest.mark.parametrize("parts", [[0.5, None], [0.5, np.nan], ["0.5", "NA"], ["0.5", ""], [None, None]])
-@pytest.mark.parametrize("forecast", [QUANTILES, SAMPLES.replace(member_id="level")])
-def test_a_value_that_names_no_part_is_refused(place, forecast, parts):
-    table = pa.table({"k": ["a", "a"], "level": parts, "value": [7, 7], "y": [0, 0]})
+@pytest.mark.parametrize("members", [[1.0, None], [1.0, np.nan], ["1", "NA"], ["1", ""], [None, None]])
+def test_a_value_of_no_member_is_refused(place, members):
+    table = pa.table({"k": ["a", "a"], "level": members, "value": [7, 7], "y": [0, 0]})
     with pytest.raises(ValueError, match=r"\(k='a'\) has value=7 but nothing in column 'level'.*where="):
-        counts(table, forecast, key="k")
+        counts(table, SAMPLES.replace(member_id="level"), key="k")
 
 
 def test_no_rows():
@@ -210,15 +210,7 @@ class TestCategories:
     def test_a_row_of_no_listed_category(self):
         with pytest.raises(fs.InvalidForecast, match="'top' in column 'c' is none of the categories"):
             counts(with_cell(self.TABLE, "c", 0, "top"), self.ORDERED, key="k")
-
-    @pytest.mark.parametrize("forecast", [ORDERED, fs.Categorical(probs="p", categories="c")])
-    def test_a_row_of_no_category(self, forecast):
-        with pytest.raises(ValueError, match=r"has p=0\.3 but nothing in column 'c'"):
-            counts(with_cell(self.TABLE, "c", 0, None), forecast, key="k")
-
-    def test_a_category_may_be_called_none(self):
-        table = pa.table({"k": [1, 1], "c": ["None", "Some"], "p": [0.5, 0.5], "y": ["Some"] * 2})
-        assert counts(table, fs.Categorical(probs="p", categories="c"), key="k") == [1, 0, 0]
+        assert counts(with_cell(self.TABLE, "c", 0, None), self.ORDERED, key="k") == [1, 1, 0]
 
     def test_from_csv(self, tmp_path):
         (tmp_path / "t.csv").write_text("k,c,p,y\n1,0,0.25,1\n1,1,0.25,1\n1,2+,0.5,1\n2,0,1,NA\n")

@@ -61,5 +61,4 @@ def reduce_means(
 def numbered(batch: pa.RecordBatch, by: Sequence[str]) -> tuple[pa.RecordBatch, NDArray[np.int64]]:
     """The distinct keys in order of first appearance, and each row's number among them."""
     groups = group_rows(batch, by)
-    codes = np.zeros(len(batch), np.int64) if groups.codes is None else groups.codes.astype(np.int64)
-    return groups.keys, codes
+    return groups.keys, groups.numbers(len(batch))

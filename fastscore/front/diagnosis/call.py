@@ -8,7 +8,7 @@ from fastscore.front.diagnosis.assembly import assemble
 from fastscore.front.diagnosis.reduction import Reducer
 from fastscore.front.diagnosis.result import OWN_COLUMNS, Diagnosis
 from fastscore.front.evaluation import check_arguments
-from fastscore.front.inputs import prepare
+from fastscore.front.inputs import joined_name, prepare
 from fastscore.front.timeline import group_columns
 from fastscore.scoring.plan import Plan, Scores
 from fastscore.stats.inputs import whole_number
@@ -51,9 +51,8 @@ def diagnose(
     by = group_columns(as_names(by, "by"), time, horizon)
     key, on = as_names(key, "key"), as_names(on, "on")
     repeats, bins = whole_number("repeats", repeats), whole_number("bins", bins, at_least=2)
-    observed = truth_column = check_arguments(forecast, observed)
-    if truth is not None and observed in forecast.columns():  # hubs call both columns "value"
-        observed = f"{observed} (truth)"
+    truth_column = check_arguments(forecast, observed)
+    observed = joined_name(truth_column, [forecast], truth)
     source, (forecast,) = prepare(
         data,
         [forecast],

@@ -80,7 +80,7 @@ def _summed(batch: pa.RecordBatch, by: Sequence[str], columns: Columns, derive: 
     count = len(groups.keys)
     if count == len(batch):
         return Part(groups.keys, columns, lone=True)
-    codes = np.zeros(len(batch), np.intp) if groups.codes is None else groups.codes.astype(np.intp)
+    codes = groups.numbers(len(batch))
 
     def total(values: np.ndarray) -> np.ndarray:
         return np.bincount(codes, values, count) if values.ndim == 1 else np.stack([*map(total, values.T)], 1)

@@ -120,6 +120,7 @@ class Diagnosis:
             notes.append(f"The tests use a randomized PIT, drawn with seed {self.seed}{advice}.")
         return notes
 
+    @property
     def sections(self) -> list[tuple[pa.Table, list[str]]]:
         """The tables as shown, with their notes: calibration, sharpness and scores, tests, hints."""
         scored = (*_CORP_COLUMNS, *self._sharpness, *self.summary.scores)
@@ -137,7 +138,7 @@ class Diagnosis:
         ]
 
     def _shown(self, show: Callable[..., str]) -> list[str]:
-        return [show(table, self.by, notes) for table, notes in self.sections()]
+        return [show(table, self.by, notes) for table, notes in self.sections]
 
     def __repr__(self) -> str:
         return "\n\n".join(self._shown(display.as_text))
