@@ -9,7 +9,6 @@ import contextlib
 import hashlib
 import os
 import sys
-import threading
 from collections.abc import Callable
 from importlib import resources
 from importlib.resources.abc import Traversable
@@ -19,16 +18,11 @@ from typing import NamedTuple
 import llvmlite
 
 from fastscore.compilation import target
+from fastscore.compilation.lock import lock
 
 # The layers that hold compiled code. Each can call only itself and those before it.
 _LAYERS = ("compilation", "special", "families", "scoring", "summaries", "stats", "modelling")
 _CHECKSUM_BYTES = 32
-
-# Held while code is built or loaded.
-lock = threading.RLock()
-if hasattr(os, "register_at_fork"):
-    # A child forked while another thread compiles would wait for that thread forever.
-    os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
 
 
 class Built(NamedTuple):

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from fastscore.compilation import cache
 from fastscore.compilation.kinds import Kind
+from fastscore.compilation.lock import lock
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -82,7 +83,7 @@ class Kernel:
 
     def __call__(self, *arguments: Any) -> Any:
         if self._entry is None:
-            with cache.lock:
+            with lock:
                 self._entry = self._entry or _PYTHON_FUNCTION(self._load())
         return self._entry(arguments)
 
@@ -97,7 +98,7 @@ class Kernel:
 
     def llvm_ir(self) -> str:
         """The optimised LLVM IR. The disk cache does not keep it, so this compiles afresh."""
-        with cache.lock:
+        with lock:
             return str(self._module())
 
 

@@ -5,10 +5,18 @@ import os
 
 import llvmlite.binding as llvm
 
+
+def _host_features() -> str:
+    features = llvm.get_host_cpu_features()
+    if os.environ.get("NUMBA_ENABLE_AVX") == "0":
+        features.update({name: False for name in features if name.startswith("avx")})
+    return features.flatten()
+
+
 # Numba's variables are heeded, but read here: a process with a warm cache never imports numba.
 _NAMED_CPU = os.environ.get("NUMBA_CPU_NAME")
 CPU = _NAMED_CPU or llvm.get_host_cpu_name()
-FEATURES = os.environ.get("NUMBA_CPU_FEATURES", "" if _NAMED_CPU else llvm.get_host_cpu_features().flatten())
+FEATURES = os.environ.get("NUMBA_CPU_FEATURES", "" if _NAMED_CPU else _host_features())
 CHECKS_BOUNDS = os.environ.get("NUMBA_BOUNDSCHECK", "0") not in ("", "0")
 
 ENTRY = "entry"  # the one function that a piece of machine code exports

@@ -58,3 +58,15 @@ def test_other_arguments_are_refused(pair, output, cause):
     with pytest.raises((TypeError, ValueError), match=cause):
         combine(pair, MATRIX, output)
     assert (sys.getrefcount(VALUES), sys.getrefcount(MATRIX)) == references
+
+
+@kernel(float64)
+def refuse_negative(value):
+    if value < 0:
+        raise ValueError
+
+
+def test_an_exception_in_compiled_code_is_not_lost():
+    assert refuse_negative(1.0) is None
+    with pytest.raises((RuntimeError, IndexError), match="a formula raised"):
+        refuse_negative(-1.0)

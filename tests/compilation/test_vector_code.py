@@ -65,6 +65,12 @@ SourceFileLoader.get_code = get_code
 """
 
 
+def test_avx_can_be_switched_off():
+    script = "from fastscore.compilation import target; assert '+avx' not in target.FEATURES"
+    environment = os.environ | {"NUMBA_ENABLE_AVX": "0"}
+    subprocess.check_call([sys.executable, "-c", script], env=environment, cwd=Path(fs.__file__).parents[1])
+
+
 @pytest.mark.parametrize(
     ("settings", "preamble"),
     [({"NUMBA_CPU_NAME": "generic"}, ""), ({"NUMBA_BOUNDSCHECK": "1"}, OTHER_WIDTH)],

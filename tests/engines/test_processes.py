@@ -62,7 +62,8 @@ def test_a_fork_after_use_and_during_a_compilation(tmp_path):
     script = """
 import multiprocessing, threading
 import pyarrow as pa
-from fastscore.compilation import cache
+from numba.core.compiler_lock import global_compiler_lock
+from fastscore.compilation.lock import lock
 
 table = pa.table({"y": np.zeros(200_000), "group": np.arange(200_000) % 2})
 
@@ -72,20 +73,25 @@ def work(fresh):
     assert summary.table["pit"].to_pylist() == [0.5, 0.5]
     assert fresh(0.0, fs.Normal(loc=3.0, scale=1.0)) in (3, 9)
 
-def compiling():
-    with cache.lock:
+def in_child():
+    with global_compiler_lock:
+        work(fs.absolute_error)
+
+def compiling(held):
+    with held:
         started.set()
         threading.Event().wait(0.3)
 
 work(fs.squared_error)
 assert not {"dask", "pyspark", "xarray"} & set(sys.modules)
-started = threading.Event()
-threading.Thread(target=compiling).start()
-started.wait()
-child = multiprocessing.get_context("fork").Process(target=work, args=[fs.absolute_error], daemon=True)
-child.start()
-child.join(200)
-assert child.exitcode == 0
+for held in (global_compiler_lock, lock):  # the caller's own numba code, and ours
+    started = threading.Event()
+    threading.Thread(target=compiling, args=[held]).start()
+    started.wait()
+    child = multiprocessing.get_context("fork").Process(target=in_child, daemon=True)
+    child.start()
+    child.join(200)
+    assert child.exitcode == 0
 work(fs.squared_error)
 """
     assert_succeed(start(script, tmp_path))

@@ -32,6 +32,9 @@ _WRITABLE, _WITH_FORMAT, _STRIDED, _CONTIGUOUS = 0x1, 0x4, 0x18, 0x38
 # A buffer's format is one of these letters, after a mark of byte order if it has one.
 _LETTERS = {"f": "fd", "i": "bhilq", "u": "BHILQ", "b": "?"}
 _NATIVE_ORDER = "=<" if sys.byteorder == "little" else "=>"
+# Only numba could read back the exception itself.
+_OUT_OF_BOUNDS = "IndexError", "an index in compiled code is out of bounds, or a formula raised an exception"
+_RAISED = "RuntimeError", "a formula raised an exception; state its conditions as a Rule instead"
 
 
 def numba_type(kind: Kind) -> Any:
@@ -128,7 +131,7 @@ class _Entry:
             builder, callee, signature.return_type, signature.args, arguments, attrs=("noinline",)
         )
         self.python.restore_thread(thread)
-        self.require(status.is_ok, "IndexError", "a kernel's index is out of bounds")
+        self.require(status.is_ok, *(_OUT_OF_BOUNDS if target.CHECKS_BOUNDS else _RAISED))
         builder.store(self.python.from_native_return(signature.return_type, value, None), self.result)
         builder.branch(self.exit)
 
@@ -142,6 +145,8 @@ class _Entry:
 @global_compiler_lock
 def module_of(function: Callable[..., Any], signature: tuple[Kind, ...]) -> Any:
     """The optimised IR of a kernel and its entry."""
+    if numba.config.DISABLE_JIT:
+        raise RuntimeError("fastscore's kernels exist only as compiled code: unset NUMBA_DISABLE_JIT")
     compiled = helper(function, forceinline=False).compiled_for(tuple(map(numba_type, signature)))
     module = new_module()
     entry = _Entry(module)
