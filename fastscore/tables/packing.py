@@ -31,6 +31,7 @@ class Runs:
     """For a table written a forecast at a time: `steady` columns once for each run, the others as lists."""
 
     rows_each = _MAX_RUN
+    needs_order = False
 
     def __init__(self, steady: Sequence[str], rows: pa.Schema) -> None:
         self._steady = steady
@@ -86,6 +87,7 @@ class Words:
     """For rows in no order: text as numbers. Every batch is packed before the first is unpacked."""
 
     rows_each = 1
+    needs_order = True  # or the numbers, and so the order of the results, would vary from run to run
 
     def __init__(self, columns: Sequence[str], rows: pa.Schema) -> None:
         self._numbers: dict[str, dict[str | None, int]] = {name: {None: 0} for name in columns}

@@ -130,13 +130,15 @@ def _regroup_locally(
     packing = choose_packing(key, given, max(held, key=len))
     schema = packing.schema.append(pa.field("", pa.int32()))
 
-    def packed() -> Iterator[pa.RecordBatch]:
-        for batch in itertools.chain((held.pop() for _ in range(len(held))), batches):
-            batch = packing.pack(batch)
-            hashes = hash_keys([batch[name] for name in key]).astype(np.int32)  # half sorts faster
-            yield batch.append_column("", pa.array(hashes))
+    def pack(batch: pa.RecordBatch) -> pa.RecordBatch:
+        batch = packing.pack(batch)
+        hashes = hash_keys([batch[name] for name in key]).astype(np.int32)  # half sorts faster
+        return batch.append_column("", pa.array(hashes))
 
+    workers = spill.worker_count(threads)
+    unpacked = itertools.chain((held.pop() for _ in range(len(held))), batches)
+    packed = ordered_map(pack, unpacked, 1 if packing.needs_order else workers)
     sql = f"FROM long ORDER BY c{len(given)}"
-    ordered = spill.query(sql, {"long": (schema, packed())}, schema, threads, BATCH_ROWS // packing.rows_each)
+    ordered = spill.query(sql, {"long": (schema, packed)}, schema, threads, BATCH_ROWS // packing.rows_each)
     whole = _cut_between_hashes(ordered, packing.count)
-    yield from ordered_map(lambda batch: function(packing.unpack(batch)), whole, spill.worker_count(threads))
+    yield from ordered_map(lambda batch: function(packing.unpack(batch)), whole, workers)
