@@ -124,7 +124,7 @@ def to_dask(table, partitions=3):
     import pandas as pd
 
     parts = [part.to_pandas(types_mapper=pd.ArrowDtype) for part in cut(table, partitions)]
-    return dd.from_map(lambda number: parts[number], range(len(parts)), meta=parts[0][:0])
+    return dd.from_map(lambda part: part, parts, meta=parts[0][:0])
 
 
 def to_spark(session, table, partitions=3):
