@@ -33,9 +33,7 @@ from fastscore.special.roots import Probe, either, solver
 
 _CRPS = 3  # a quantity beside those of `flank`
 _TOLERANCE = 2e-12
-# As plain numbers each would have its own compiled copy of `flank`.
-_LEFT: Any = np.int64(-1)
-_RIGHT: Any = np.int64(1)
+_LEFT, _RIGHT = -1, 1
 
 
 class Curve(NamedTuple):
