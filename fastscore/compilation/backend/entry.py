@@ -19,6 +19,7 @@ from numba.np.arrayobj import populate_array
 
 from fastscore.compilation import target
 from fastscore.compilation.backend.helpers import helper
+from fastscore.compilation.backend.lanes import call_external
 from fastscore.compilation.backend.linking import new_module, optimised
 from fastscore.compilation.kinds import Array, Kind
 
@@ -113,15 +114,9 @@ class _Entry:
         flags = (
             _WITH_FORMAT | (_STRIDED if kind.strided else _CONTIGUOUS) | (0 if kind.readonly else _WRITABLE)
         )
-        status = self._call("PyObject_GetBuffer", _INT, given, buffer, _INT(flags))
+        status = call_external(self.builder, "PyObject_GetBuffer", _INT, given, buffer, _INT(flags))
         self.leave_if(cgutils.is_not_null(self.builder, status))
         return buffer
-
-    def _call(self, name: str, result: Any, *arguments: Any) -> Any:
-        signature = ir.FunctionType(result, [argument.type for argument in arguments])
-        return self.builder.call(
-            cgutils.get_or_insert_function(self.builder.module, signature, name), arguments
-        )
 
     def run(self, compiled: Any, arguments: list[Any]) -> None:
         builder, signature = self.builder, compiled.signature
@@ -138,7 +133,7 @@ class _Entry:
     def finish(self) -> None:
         self.builder.position_at_end(self.exit)
         for buffer in self.buffers:
-            self._call("PyBuffer_Release", ir.VoidType(), buffer)
+            call_external(self.builder, "PyBuffer_Release", ir.VoidType(), buffer)
         self.builder.ret(self.builder.load(self.result))
 
 

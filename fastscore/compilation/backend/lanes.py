@@ -46,10 +46,10 @@ def broadcast(builder: Any, value: Any) -> Any:
     return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(cgutils.int32_t, WIDTH), None))
 
 
-def call_llvm(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
-    """IR: a call of the LLVM intrinsic `name`."""
+def call_external(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    """IR: a call of an LLVM intrinsic or a C function."""
     signature = ir.FunctionType(result, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}"), arguments)
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
 @lower_cast(types.Number, LaneType)
@@ -61,7 +61,9 @@ def _from_scalar(context: Any, builder: Any, source: Any, target: LaneType, valu
 
 
 def _math(name: str) -> Callable[..., Any]:
-    return lambda builder, *arguments: call_llvm(builder, f"{name}.v{WIDTH}f64", LANES.vector, *arguments)
+    return lambda builder, *arguments: call_external(
+        builder, f"llvm.{name}.v{WIDTH}f64", LANES.vector, *arguments
+    )
 
 
 def _compare(method: str, relation: str) -> Callable[..., Any]:
@@ -175,7 +177,7 @@ def polynomial(context: Any, x: Any, coefficients: Any) -> Any:
 
 
 def _expected(builder: Any, condition: Any) -> Any:
-    return call_llvm(builder, "expect.i1", condition.type, condition, cgutils.true_bit)
+    return call_external(builder, "llvm.expect.i1", condition.type, condition, cgutils.true_bit)
 
 
 def _packed(builder: Any, mask: Any) -> Any:

@@ -6,7 +6,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
-from fastscore.compilation.backend.lanes import BITS, LANES, LaneType, call_llvm
+from fastscore.compilation.backend.lanes import BITS, LANES, LaneType, call_external
 from fastscore.compilation.lanes import WIDTH
 
 CHUNK_BYTES = 16  # within this span, every CPU shuffles cheaply
@@ -126,7 +126,7 @@ def align_spills(function: Any) -> None:
 def emit_prefetch(builder: Any, address: Any) -> None:
     reading, keep_close, is_data = map(cgutils.int32_t, (0, 3, 1))
     pointer = builder.bitcast(address, cgutils.voidptr_t)
-    call_llvm(builder, "prefetch.p0", ir.VoidType(), pointer, reading, keep_close, is_data)
+    call_external(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, reading, keep_close, is_data)
 
 
 @intrinsic
