@@ -8,9 +8,18 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastscore.sources.csv.cells import MISSING_WORDS
 from fastscore.sources.source import Bounds
-from fastscore.tables.values import convert, is_missing, is_number, is_text, is_time, plain, plain_type, show
+from fastscore.tables.values import (
+    convert,
+    is_blank,
+    is_missing,
+    is_number,
+    is_text,
+    is_time,
+    plain,
+    plain_type,
+    show,
+)
 
 _ORDERINGS = {"<": "less", "<=": "less_equal", ">": "greater", ">=": "greater_equal"}
 
@@ -51,8 +60,7 @@ class Condition:
             held = pc.call_function(_ORDERINGS[self.operator], [values, wanted[0]])
             if not (is_text(array.type) and is_time(values.type)):
                 return held.fill_null(False)
-            is_blank = pc.or_(array.is_null(), pc.is_in(array, pa.array(MISSING_WORDS)))
-            return pc.if_else(is_blank, False, held)
+            return pc.if_else(is_blank(array), False, held)
         if pa.types.is_floating(values.type):  # `is_in` tells -0.0 from 0.0
             values, wanted = pc.add(values, 0.0), pc.add(wanted, 0.0)
         found = pc.is_in(values, wanted)

@@ -1,6 +1,6 @@
 """Turn the rows of whole forecasts into one row each, with list columns, and refuse what would pool two."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import reduce
 
@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastscore.errors import InvalidForecast
-from fastscore.sources.csv.cells import MISSING_WORDS
 from fastscore.summaries.grouping import group_rows, sort_order
 from fastscore.tables.values import (
     convert,
+    is_blank,
     is_missing,
     plain,
     plain_batch,
@@ -65,13 +65,14 @@ class Gathering:
 
     def __call__(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         """The forecasts in the order of their keys, and the parts of each in theirs."""
-        parts, ranks = self._parts(batch)
+        encoded = plain(batch[self.part]).dictionary_encode(null_encoding="encode")
+        parts, ranks = self._parts(encoded)
         items = {name: plain(batch[name]) for name in self.gathered}
         is_bare = _is_bare(items.values(), parts)
         if is_bare.any():  # such a row may lie in the middle of a run
             batch = plain_batch(batch)
         if self.role == "member_id" and not self.order:
-            self._require_members(batch, parts, is_bare)
+            self._require_members(batch, encoded, is_bare)
         keys, owners = self._forecasts(batch, is_bare)
 
         rows, twice = _sort_order(owners * (int(ranks.max(initial=0)) + 1) + ranks)
@@ -104,9 +105,8 @@ class Gathering:
         schema = self.schema(plain_schema(batch.schema))
         return pa.record_batch([columns[name] for name in schema.names], names=schema.names).cast(schema)
 
-    def _parts(self, batch: pa.RecordBatch) -> tuple[pa.Array, np.ndarray]:
+    def _parts(self, encoded: pa.DictionaryArray) -> tuple[pa.Array, np.ndarray]:
         """Each row's part, and its rank among the parts."""
-        encoded = plain(batch[self.part]).dictionary_encode(null_encoding="encode")
         distinct, codes = encoded.dictionary, encoded.indices
         if self.order:
             return distinct.take(codes), self._listed_places(distinct)[np.asarray(codes)]
@@ -119,7 +119,7 @@ class Gathering:
 
     def _levels(self, distinct: pa.Array) -> pa.DoubleArray:
         levels = convert(distinct, pa.float64())
-        if len(unread := distinct.filter(pc.and_not(levels.is_null(), _is_blank(distinct)))):
+        if len(unread := distinct.filter(pc.and_not(levels.is_null(), is_blank(distinct)))):
             raise InvalidForecast(
                 f"the level {show(unread[0])} in column {self.part!r} is not a number; if the table holds "
                 "other kinds of forecast too, pick the quantiles with where=, as in 'output_type=quantile'"
@@ -131,7 +131,7 @@ class Gathering:
         listed = pa.array(self.order)
         kind = shared_type(listed.type, distinct.type) or pa.string()
         places = pc.index_in(convert(distinct, kind), convert(listed, kind))
-        if len(strangers := distinct.filter(pc.and_not(places.is_null(), _is_blank(distinct)))):
+        if len(strangers := distinct.filter(pc.and_not(places.is_null(), is_blank(distinct)))):
             raise InvalidForecast(
                 f"{show(strangers[0])} in column {self.part!r} is none of the categories {list(self.order)}"
             )
@@ -161,9 +161,12 @@ class Gathering:
             order = order[apart // span]
         return groups.keys.take(order), owners
 
-    def _require_members(self, batch: pa.RecordBatch, parts: pa.Array, is_bare: np.ndarray) -> None:
+    def _require_members(
+        self, batch: pa.RecordBatch, members: pa.DictionaryArray, is_bare: np.ndarray
+    ) -> None:
         """A value of no member, often a mean among samples, would pass for one more."""
-        if len(strays := np.flatnonzero(np.asarray(_is_blank(parts, _NO_MEMBER)) & ~is_bare)):
+        blank = np.asarray(is_blank(members.dictionary, _NO_MEMBER))
+        if blank.any() and len(strays := np.flatnonzero(blank[np.asarray(members.indices)] & ~is_bare)):
             key, values = (show_row(plain_batch(batch), strays[0], n) for n in (self.key, self.gathered))
             raise ValueError(
                 f"a row with the key ({key}) has {values} but nothing in column {self.part!r}; if the table "
@@ -208,11 +211,4 @@ def _sort_order(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _is_bare(items: Iterable[pa.Array], parts: pa.Array) -> np.ndarray:
     """Rows that hold no forecast at all, as an outer join with the outcomes leaves them."""
     bare = reduce(pc.and_, map(is_missing, items))
-    return np.asarray(pc.and_(bare, _is_blank(parts)) if bare.true_count else bare)
-
-
-def _is_blank(parts: pa.Array, words: Sequence[str] = MISSING_WORDS) -> pa.BooleanArray:
-    """Missing, or spelled as a CSV file spells that."""
-    if parts.type != pa.string():
-        return is_missing(parts)
-    return pc.or_(parts.is_null(), pc.is_in(parts, pa.array(words)))
+    return np.asarray(pc.and_(bare, is_blank(parts)) if bare.true_count else bare)

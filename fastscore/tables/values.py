@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastscore.scoring.arrow import decoded, value_type
-from fastscore.sources.csv.cells import THOUSANDS
+from fastscore.sources.csv.cells import MISSING_WORDS, THOUSANDS
 from fastscore.summaries.keys import key_type
 
 _INTEGERS = {pa.int64(): r"^-?\d{1,19}$", pa.uint64(): r"^\d{1,20}$"}
@@ -55,6 +55,13 @@ def _is_whole(kind: pa.DataType) -> bool:
 
 def is_missing(array: pa.Array) -> pa.BooleanArray:
     return pc.is_null(array, nan_is_null=True)
+
+
+def is_blank(array: pa.Array, words: Sequence[str] = MISSING_WORDS) -> pa.BooleanArray:
+    """Missing, or spelled as a CSV file spells that."""
+    if array.type != pa.string():
+        return is_missing(array)
+    return pc.or_(array.is_null(), pc.is_in(array, pa.array(words)))
 
 
 def shared_type(left: pa.DataType, right: pa.DataType) -> pa.DataType | None:
