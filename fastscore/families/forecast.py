@@ -163,6 +163,12 @@ class Forecast:
         return _apply("mean", 0.0, self, options)
 
 
+def checked(forecast: Any) -> Forecast:
+    if not isinstance(forecast, Forecast):
+        raise TypeError(f"expected a forecast such as fs.Normal(...), not a {type(forecast).__name__}")
+    return forecast
+
+
 def _apply(formula: str, point: Values, forecast: Forecast, options: Options) -> Any:
     # The one upward call between layers: these methods are the scoring layer's.
     from fastscore.scoring.arrays import apply_method

@@ -8,9 +8,10 @@ from typing import Any
 from fastscore import __version__
 from fastscore.compilation import thread_count
 from fastscore.families import Forecast
+from fastscore.families.forecast import checked
 from fastscore.families.parameters import column_name
 from fastscore.front.fingerprint import fingerprint
-from fastscore.front.inputs import joined_name, prepare
+from fastscore.front.inputs import prepare
 from fastscore.scoring.plan import Plan, Scores
 from fastscore.sources.discovery import check_apart
 from fastscore.sources.opening import keeping_index
@@ -61,7 +62,7 @@ def score(
         check_apart(directory, truth)
     elif where is not None or truth is not None:
         data = keeping_index(data)
-    source, (forecast,) = prepare(
+    source, (forecast,), observed = prepare(
         data,
         [forecast],
         observed,
@@ -117,13 +118,11 @@ def evaluate(
     Files are read by only as many threads as fit in 500 MB, unless `threads` is given.
     """
     by, key, on = as_names(by, "by"), as_names(key, "key"), as_names(on, "on")
-    truth_column = check_arguments(forecast, observed)
-    observed = joined_name(truth_column, [forecast], truth)
-    source, (forecast,) = prepare(
+    observed = check_arguments(forecast, observed)
+    source, (forecast,), observed = prepare(
         data,
         [forecast],
         observed,
-        truth_column=truth_column,
         by=by,
         numbers=as_names(weights, "weights"),
         key=key,
@@ -142,8 +141,7 @@ def evaluate(
 
 def check_arguments(forecast: Any, observed: Any) -> str:
     """Preparing the data needs these two before a `Plan` can check them. Gives the name of the outcomes."""
-    if not isinstance(forecast, Forecast):
-        raise TypeError(f"expected a forecast such as fs.Normal(...), not a {type(forecast).__name__}")
+    checked(forecast)
     name = column_name(observed)
     if name is None:
         raise TypeError(f"observed= takes a column name, not a {type(observed).__name__}")

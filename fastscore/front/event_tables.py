@@ -51,7 +51,7 @@ def events(
     key = as_names(key, "key")
     limits = [limit for limit in (above, below) if isinstance(limit, str)]
     thread_count(threads)  # refused now, not when a lazy result is read
-    source, (forecast,) = prepare(
+    source, (forecast,), observed = prepare(
         data if where is None and truth is None else keeping_index(data),
         [forecast],
         observed,

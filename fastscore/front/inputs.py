@@ -1,6 +1,6 @@
 """From the caller's data and keywords to a source that has one row for each forecast and its outcome."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -35,13 +35,15 @@ def prepare(
     on: Sequence[str] = (),
     missing: Any = (),
     threads: int | None = None,
-    truth_column: str | None = None,
-) -> tuple[Source, list[Forecast]]:
-    """The source, and the forecasts as they apply to it.
+) -> tuple[Source, list[Forecast], str]:
+    """The source, the forecasts as they apply to it, and the name of its outcomes.
 
     `numbers`, `labels` and `times` are the job's other columns; `rest` says that it returns all the others.
-    `truth_column` is the outcomes' name in `truth`, where that is not `observed`.
     """
+    stored = observed
+    # Hubs call both the forecasts and the outcomes "value". Rows that are returned keep their names.
+    if truth is not None and not rest and any(observed in forecast.columns() for forecast in forecasts):
+        observed = f"{observed} (truth)"
     if on and truth is None:
         raise ValueError("on= names the columns on which truth= is joined, but there is no truth=")
     conditions, sentinels, on = parse_where(where), sentinel_words(missing), tuple(dict.fromkeys(on))
@@ -65,7 +67,6 @@ def prepare(
 
     outcomes = None
     if truth is not None:
-        stored = truth_column or observed
         table = open_data(truth, replace(forecast_roles(forecasts, stored)[1], labels=on, missing=sentinels))
         table = without_sentinels(table, [stored], sentinels)
         outcomes = Truth(
@@ -78,13 +79,7 @@ def prepare(
     if outcomes is not None:
         read = [*(name for forecast in wide for name in forecast.columns()), *by, *key, *others]
         source = outcomes.join(source, source.schema.names if rest else read, threads)
-    return with_outcomes_as_text(source, wide, observed), wide
-
-
-def joined_name(observed: str, forecasts: Iterable[Forecast], truth: Any) -> str:
-    """What to call the outcomes once they are joined. Hubs call both them and the forecasts "value"."""
-    is_taken = truth is not None and any(observed in forecast.columns() for forecast in forecasts)
-    return f"{observed} (truth)" if is_taken else observed
+    return with_outcomes_as_text(source, wide, observed), wide, observed
 
 
 def _pruned(source: Source, conditions: Filter) -> Source:

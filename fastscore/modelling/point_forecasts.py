@@ -10,9 +10,10 @@ import numpy as np
 from scipy.special import logsumexp
 
 from fastscore.families import Forecast, Normal, StudentT
+from fastscore.families.forecast import checked
 from fastscore.families.parameters import Values
 from fastscore.modelling.quadrature import landmarks, quadrature, rows_at_once
-from fastscore.modelling.rows import Rows, checked, has_forecast, map_rows
+from fastscore.modelling.rows import Rows, has_forecast, map_rows
 from fastscore.modelling.search import minimise
 from fastscore.stats.inputs import Floats, as_floats, check_choice, fraction
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastscore.families import Categorical, Forecast, Histogram, Quantiles
+from fastscore.families.forecast import checked
 from fastscore.families.parameters import Parameter
 from fastscore.scoring import feeds
 from fastscore.scoring.arrays import apply_method
@@ -49,12 +50,6 @@ def map_rows(
         rows = present[start : start + step]
         result[rows] = function(rows, *(one.converted(partial(_take, shape, rows)) for one in forecasts))
     return result.reshape(shape + width)[()]
-
-
-def checked(forecast: Any) -> Forecast:
-    if not isinstance(forecast, Forecast):
-        raise TypeError(f"expected a forecast such as fs.Normal(...), not a {type(forecast).__name__}")
-    return forecast
 
 
 def has_forecast(forecast: Forecast) -> Any:

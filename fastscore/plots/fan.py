@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
 from fastscore.families import Forecast
-from fastscore.modelling.rows import checked
+from fastscore.families.forecast import checked
 from fastscore.plots.canvas import BLUE, Axes, axes, legend, time_axis
 from fastscore.stats.inputs import as_series, fraction
 

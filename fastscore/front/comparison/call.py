@@ -13,7 +13,7 @@ from fastscore.front.comparison.scores import asked_losses, default_losses, log_
 from fastscore.front.comparison.side_by_side import side_by_side_cells
 from fastscore.front.comparison.stacked import stacked_cells
 from fastscore.front.evaluation import check_arguments
-from fastscore.front.inputs import joined_name, prepare
+from fastscore.front.inputs import prepare
 from fastscore.front.timeline import group_columns
 from fastscore.scoring.plan import Plan, Scores
 from fastscore.stats.comparison.means import choose_kernel
@@ -80,17 +80,15 @@ def compare(
     )
     by = group_columns(as_names(by, "by"), time, horizon)
     named = _named_forecasts(forecast, model, [*by, time])
-    truth_column = check_arguments(next(iter(named.values())), observed)
-    observed = joined_name(truth_column, named.values(), truth)
+    observed = check_arguments(next(iter(named.values())), observed)
     if model is None:
         _find_baseline(baseline, list(named))
     key = tuple(dict.fromkeys([*as_names(key, "key"), time]))
     stack = as_names(model, "model")
-    source, forecasts = prepare(
+    source, forecasts, observed = prepare(
         data,
         list(named.values()),
         observed,
-        truth_column=truth_column,
         by=(*by, *stack),
         times=[time],
         key=key,

@@ -8,7 +8,7 @@ from fastscore.front.diagnosis.assembly import assemble
 from fastscore.front.diagnosis.reduction import Reducer
 from fastscore.front.diagnosis.result import OWN_COLUMNS, Diagnosis
 from fastscore.front.evaluation import check_arguments
-from fastscore.front.inputs import joined_name, prepare
+from fastscore.front.inputs import prepare
 from fastscore.front.timeline import group_columns
 from fastscore.scoring.plan import Plan, Scores
 from fastscore.stats.inputs import whole_number
@@ -51,13 +51,11 @@ def diagnose(
     by = group_columns(as_names(by, "by"), time, horizon)
     key, on = as_names(key, "key"), as_names(on, "on")
     repeats, bins = whole_number("repeats", repeats), whole_number("bins", bins, at_least=2)
-    truth_column = check_arguments(forecast, observed)
-    observed = joined_name(truth_column, [forecast], truth)
-    source, (forecast,) = prepare(
+    observed = check_arguments(forecast, observed)
+    source, (forecast,), observed = prepare(
         data,
         [forecast],
         observed,
-        truth_column=truth_column,
         by=by,
         numbers=as_names(weights, "weights"),
         times=[time],
