@@ -9,12 +9,13 @@ __version__ = "0.1.0"
 
 # Public names load on first use, so that `fastscore --help` never waits for numba. A name comes from
 # the first of these packages that has it in its `__all__`.
-_PACKAGES = ("families", "scoring", "summaries", "front", "modelling", "reports")
+_PACKAGES = ("families", "scoring", "summaries", "calls", "modelling", "reports")
 _MODULES = ("plots", "stats")
 
 if TYPE_CHECKING:
     from fastscore import plots as plots
     from fastscore import stats as stats
+    from fastscore.calls import *  # noqa: F403
     from fastscore.families import *  # noqa: F403
     from fastscore.families.bounded import *  # noqa: F403
     from fastscore.families.by_family import ByFamily as ByFamily
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from fastscore.families.discrete import *  # noqa: F403
     from fastscore.families.mixtures import *  # noqa: F403
     from fastscore.families.tabulated import *  # noqa: F403
-    from fastscore.front import *  # noqa: F403
     from fastscore.modelling import *  # noqa: F403
     from fastscore.reports import *  # noqa: F403
     from fastscore.scoring import *  # noqa: F403

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from fastscore.calls.keywords import GroupingKeywords
 from fastscore.cli import options
 from fastscore.cli.progress import progress_bar
 
@@ -43,9 +44,7 @@ comparison_options = options.together(
 @options.data_argument
 @models_options
 @options.time_options(required=True)
-@options.input_options
-@options.scores_option
-@options.by_option
+@options.shared_options(GroupingKeywords)
 @comparison_options
 @click.option("--show", type=click.Choice(list(_TABLES)), help="Print one whole table. CSV and JSON: models.")
 @options.format_option
@@ -54,12 +53,12 @@ def compare(forecast: tuple[str, ...], show: str | None, format: str, **keywords
 
     DATA is one or more files, folders or globs of Parquet, Arrow IPC or CSV.
     """
-    from fastscore import front
+    from fastscore import calls
     from fastscore.cli.output import print_table
 
     given = {name: value for name, value in keywords.items() if value is not None}
     with progress_bar():
-        result = front.compare(forecast=parse_forecasts(forecast, "model" in given, fewest=2), **given)
+        result = calls.compare(forecast=parse_forecasts(forecast, "model" in given, fewest=2), **given)
     if show or format != "table":
         labels = (*result.sections[0].labels, result.time)
         print_table(getattr(result, _TABLES[show or "models"]), format, labels, result.notes)

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from fastscore.calls.keywords import SummaryKeywords
 from fastscore.cli import options
 from fastscore.cli.progress import progress_bar
 
@@ -11,11 +12,9 @@ from fastscore.cli.progress import progress_bar
 @click.command()
 @options.data_argument
 @options.forecast_option
-@options.input_options
+@options.shared_options(SummaryKeywords)
 @options.time_options(required=True)
-@options.by_option
-@options.scores_option
-@options.calibration_options
+@options.repeats_option
 @click.option("--tests", is_flag=True, help="Print a row for each test, not for each group.")
 @options.format_option
 def diagnose(format: str, tests: bool, **keywords: Any) -> None:
@@ -23,11 +22,11 @@ def diagnose(format: str, tests: bool, **keywords: Any) -> None:
 
     DATA is one or more files, folders or globs of Parquet, Arrow IPC or CSV.
     """
-    from fastscore import front
+    from fastscore import calls
     from fastscore.cli.output import print_table
 
     with progress_bar():
-        diagnosis = front.diagnose(**keywords)
+        diagnosis = calls.diagnose(**keywords)
     if tests or format != "table":
         print_table(diagnosis.tests if tests else diagnosis.table, format, diagnosis.by, diagnosis.notes)
         return

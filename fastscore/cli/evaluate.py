@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from fastscore.calls.keywords import SummaryKeywords
 from fastscore.cli import options
 from fastscore.cli.progress import progress_bar
 
@@ -16,10 +17,7 @@ _MOST_PRINTED_BINS = 20
 @click.command()
 @options.data_argument
 @options.forecast_option
-@options.input_options
-@options.scores_option
-@options.by_option
-@options.summary_options
+@options.shared_options(SummaryKeywords)
 @click.option("--save", type=click.Path(dir_okay=False), help="Also write the summary, for Summary.load.")
 @options.format_option
 def evaluate(format: str, save: str | None, **keywords: Any) -> None:
@@ -27,11 +25,11 @@ def evaluate(format: str, save: str | None, **keywords: Any) -> None:
 
     DATA is one or more files, folders or globs of Parquet, Arrow IPC or CSV.
     """
-    from fastscore import front
+    from fastscore import calls
     from fastscore.cli.output import print_table
 
     with progress_bar():
-        summary = front.evaluate(**keywords)
+        summary = calls.evaluate(**keywords)
     print_table(summary.table, format, summary.by, summary.notes)
     if format == "table" and "pit" in summary.scores and keywords["bins"] <= _MOST_PRINTED_BINS:
         _print_histograms(summary, keywords["bins"])

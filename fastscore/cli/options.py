@@ -6,6 +6,8 @@ from typing import Any
 
 import click
 
+from fastscore.calls.keywords import Keyword, declared
+
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 # A name runs to the next comma, unless it is in quotes.
@@ -18,9 +20,27 @@ def _split_names(
     return ["".join(groups) for value in values for groups in _NAME.findall(value)] or None
 
 
-def names_option(flag: str, help: str, metavar: str = "COLUMNS") -> Decorator:
-    """An option that takes names, separated by commas or by repeating it. Gives a list, or None."""
-    return click.option(flag, multiple=True, callback=_split_names, metavar=metavar, help=help)
+def shared_options(group: Any) -> Decorator:
+    """`--observed`, and a flag for each keyword of one of the groups in `calls.keywords`."""
+    observed = click.option("--observed", required=True, metavar="COLUMN", help="The column of outcomes.")
+    return together(observed, *(_flag(name, keyword) for name, keyword in declared(group).items()))
+
+
+def _flag(name: str, keyword: Keyword) -> Decorator:
+    forms: dict[str, dict[str, Any]] = {
+        "text": {"default": keyword.default},
+        "names": {"multiple": True, "callback": _split_names},
+        "repeated": {"multiple": True},
+        "integer": {"type": int, "default": keyword.default},
+        "choice": {"type": click.Choice(keyword.choices), "default": keyword.default},
+    }
+    return click.option(
+        f"--{name.replace('_', '-')}",
+        metavar=keyword.metavar,
+        help=keyword.meaning + (" Repeatable." if keyword.form == "repeated" else ""),
+        show_default=True,
+        **forms[keyword.form],
+    )
 
 
 def _parse_forecast(context: click.Context, option: click.Parameter, text: str | None) -> Any:
@@ -70,52 +90,8 @@ forecast_option = click.option(
     help="Such as 'Normal(loc=mu, scale=sd)', where mu and sd are columns.",
 )
 
-scores_option = names_option(
-    "--scores", "Such as crps,pit,coverage_90. The default depends on the family.", "NAMES"
-)
-
-by_option = names_option("--by", "Columns that define the groups, such as model,horizon.")
-
-input_options = together(
-    click.option("--observed", required=True, metavar="COLUMN", help="The column of outcomes."),
-    names_option("--key", "Columns that identify a forecast, for long tables and seeded draws."),
-    click.option("--seed", type=int, help="Makes random draws repeatable."),
-    click.option(
-        "--on-invalid",
-        type=click.Choice(["raise", "null"]),
-        default="raise",
-        show_default=True,
-        help="Stop at a parameter outside its domain, or leave its row unscored.",
-    ),
-    click.option("--truth", type=click.Path(), help="A second table that holds the outcomes."),
-    names_option("--on", "Columns on which --truth is joined."),
-    click.option(
-        "--where", multiple=True, metavar="CONDITION", help="Keep only rows like 'horizon<=2'. Repeatable."
-    ),
-    click.option(
-        "--missing", multiple=True, metavar="VALUE", help="A missing value, such as -9999. Repeatable."
-    ),
-    click.option(
-        "--threads",
-        type=click.IntRange(min=1),
-        metavar="N",
-        help="By default one for each core; to summarize files, only as many as fit in 500 MB.",
-    ),
-)
-
-summary_options = together(
-    click.option("--weights", metavar="COLUMN", help="Weights for the means, spreads and histograms."),
-    click.option("--bins", default=10, show_default=True, help="Bins of the PIT histogram."),
-)
-
-calibration_options = together(
-    summary_options,
-    click.option(
-        "--repeats",
-        default=1,
-        metavar="N",
-        help="Draw a randomized PIT N times, and show the p-values' range.",
-    ),
+repeats_option = click.option(
+    "--repeats", default=1, metavar="N", help="Draw a randomized PIT N times, and show the p-values' range."
 )
 
 format_option = click.option(

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from fastscore.calls.keywords import SummaryKeywords
 from fastscore.cli import options
 from fastscore.cli.compare import comparison_options, models_options, parse_forecasts
 from fastscore.cli.progress import progress_bar
@@ -20,10 +21,8 @@ def _pairs(context: click.Context, option: click.Parameter, texts: tuple[str, ..
 @options.data_argument
 @click.option("--output", required=True, type=click.Path(dir_okay=False), help="The .html file to write.")
 @models_options
-@options.input_options
+@options.shared_options(SummaryKeywords)
 @options.time_options(required=False)
-@options.by_option
-@options.scores_option
 @click.option("--title", help="The page's heading.")
 @click.option(
     "--metadata",
@@ -32,7 +31,7 @@ def _pairs(context: click.Context, option: click.Parameter, texts: tuple[str, ..
     metavar="NAME=VALUE",
     help="A line for the reader, such as 'vintage=2024-03'. Repeatable.",
 )
-@options.calibration_options
+@options.repeats_option
 @comparison_options
 def report(forecast: tuple[str, ...], **keywords: Any) -> None:
     """Write one web page with the answer, plots and tables.

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from fastscore.calls.keywords import ScoringKeywords
 from fastscore.cli import options
 from fastscore.cli.progress import progress_bar
 
@@ -18,21 +19,20 @@ class _Echo(logging.Handler):
 @options.data_argument
 @click.argument("output", type=click.Path(file_okay=False))
 @options.forecast_option
-@options.input_options
-@options.scores_option
+@options.shared_options(ScoringKeywords)
 def score(**keywords: Any) -> None:
     """Write every row with its scores, as Parquet.
 
     DATA is one or more files, folders or globs of Parquet, Arrow IPC or CSV. The folder OUTPUT gets the
     same partitions. Run the command again to resume: it redoes only what is missing or out of date.
     """
-    from fastscore import front
+    from fastscore import calls
 
     logger, handler = logging.getLogger("fastscore"), _Echo()
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
     try:
         with progress_bar():
-            front.score(**keywords)
+            calls.score(**keywords)
     finally:
         logger.removeHandler(handler)

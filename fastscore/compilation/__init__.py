@@ -1,4 +1,4 @@
-"""Compiled code: decorators, SIMD lanes, the disk cache and threads.
+"""Compiled code: decorators, SIMD lanes and the disk cache.
 
 Only `backend` imports numba, and only when a kernel is not in the cache.
 """
@@ -16,7 +16,6 @@ from fastscore.compilation.kinds import (
     uint64,
     writes,
 )
-from fastscore.compilation.threads import ordered_map, thread_count
 
 __all__ = [
     "Kernel",
@@ -28,10 +27,8 @@ __all__ = [
     "int64",
     "kernel",
     "kind_of",
-    "ordered_map",
     "outline",
     "reads",
-    "thread_count",
     "uint8",
     "uint64",
     "writes",

@@ -21,7 +21,7 @@ from fastscore.compilation import target
 from fastscore.compilation.lock import lock
 
 # The layers that hold compiled code. Each can call only itself and those before it.
-_LAYERS = ("compilation", "special", "families", "scoring", "summaries", "stats", "modelling")
+_LAYERS = ("compilation", "columns", "special", "families", "scoring", "summaries", "stats", "modelling")
 _CHECKSUM_BYTES = 32
 
 

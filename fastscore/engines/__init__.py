@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from fastscore.sources.source import Source, Wanted, is_instance
+from fastscore.sources.csv.roles import ColumnRoles
+from fastscore.sources.source import Source, is_instance
 
 
-def open_engine(data: Any, wanted: Wanted) -> Source | None:
+def open_engine(data: Any, wanted: ColumnRoles) -> Source | None:
     """The source for a Spark or Dask DataFrame, and None for any other data.
 
     Ask this first: Spark's frames are Arrow streams too, and reading one brings every row to the driver.

@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from fastscore.columns.arrays import widen
+from fastscore.columns.types import common_type, is_list, key_type
 from fastscore.engines.engine import Engine
 from fastscore.engines.tasks import Task, folded
-from fastscore.scoring.arrow import is_list
+from fastscore.sources.csv.roles import ColumnRoles
 from fastscore.sources.pandas_frame import PandasFrame
-from fastscore.sources.source import Partial, Wanted
-from fastscore.sources.types import common_type, widen
-from fastscore.summaries.keys import key_type
+from fastscore.sources.source import Partial
 
 FAN_IN = 8  # results that one task of the reduction's tree merges
 
@@ -32,7 +32,7 @@ class DaskFrame(Engine):
 
     writer = ".to_parquet(path)"
 
-    def __init__(self, frame: Any, wanted: Wanted) -> None:
+    def __init__(self, frame: Any, wanted: ColumnRoles) -> None:
         meta = frame._meta
         self._numbers = set(wanted.numbers) - {*wanted.labels, *wanted.outcomes}
         # Only to match, filter or gather rows must types be known before the work starts.

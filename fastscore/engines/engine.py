@@ -10,11 +10,12 @@ from typing import Any, ClassVar, Self
 
 import pyarrow as pa
 
-from fastscore.compilation import thread_count
+from fastscore.columns.origin import Origin
+from fastscore.columns.schemas import empty_batch, select_fields
 from fastscore.engines import tasks
 from fastscore.engines.tasks import Task
-from fastscore.scoring.plan import Origin
-from fastscore.sources.source import Extension, Partial, Source, empty_batch, select_fields
+from fastscore.sources.source import Extension, Partial, Source
+from fastscore.system.threads import thread_count
 
 
 class Engine(Source):

@@ -21,13 +21,13 @@ from pyspark.errors import PySparkException, PySparkTypeError
 from pyspark.sql.pandas.types import from_arrow_type, to_arrow_type
 from pyspark.sql.types import StructField, StructType
 
+from fastscore.columns.arrays import decoded
+from fastscore.columns.types import is_list, key_type, value_type
 from fastscore.engines.engine import Engine
 from fastscore.engines.tasks import Task, folded
 from fastscore.errors import InvalidForecast
-from fastscore.scoring.arrow import decoded, is_list, value_type
 from fastscore.sources.batching import resized
 from fastscore.sources.source import Partial
-from fastscore.summaries.keys import key_type
 
 Batches = Iterator[pa.RecordBatch]
 Work = Callable[[Batches], Batches]

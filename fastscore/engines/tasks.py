@@ -9,10 +9,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from fastscore.compilation import ordered_map
-from fastscore.scoring.plan import Origin
+from fastscore.columns.origin import Origin
 from fastscore.sources.piece import Located
 from fastscore.sources.source import Partial
+from fastscore.system.threads import ordered_map
 
 Step = Callable[[Iterator[Located]], Iterator[Any]]
 Regrouping = Callable[[Iterator[pa.RecordBatch]], Iterator[pa.RecordBatch]]

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastscore.columns.arrays import decoded
+from fastscore.columns.types import is_list
 from fastscore.families import Categorical, Forecast, Histogram, Quantiles
 from fastscore.families.forecast import checked
 from fastscore.families.parameters import Parameter
 from fastscore.scoring import feeds
 from fastscore.scoring.arrays import apply_method
-from fastscore.scoring.arrow import decoded, is_list
 from fastscore.stats.inputs import Floats
 
 Rows = NDArray[np.intp]

@@ -5,9 +5,9 @@ from typing import Any
 
 import pyarrow as pa
 
+from fastscore.calls.diagnosis.groups import GroupDiagnosis
+from fastscore.calls.diagnosis.result import Diagnosis
 from fastscore.errors import unknown
-from fastscore.front.diagnosis.groups import GroupDiagnosis
-from fastscore.front.diagnosis.result import Diagnosis
 from fastscore.plots.canvas import NothingToDraw
 from fastscore.summaries.display import printable, python_values
 

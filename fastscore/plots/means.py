@@ -5,13 +5,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from fastscore.calls.comparison import Comparison
+from fastscore.columns.schemas import Names, as_names, unused_name
 from fastscore.errors import unknown
-from fastscore.front.comparison import Comparison
 from fastscore.plots.canvas import COLOURS, Axes, axes, literal, set_title
 from fastscore.plots.grids import draw_dots, draw_lines, grid_of
 from fastscore.plots.groups import as_key, label, matching, rows_of
-from fastscore.summaries.scorer import Names, as_names
-from fastscore.tables.regroup import unused_name
 
 _MOST_POINTS = 100_000
 

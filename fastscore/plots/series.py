@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fastscore.calls.comparison import Comparison
 from fastscore.errors import unknown
-from fastscore.front.comparison import Comparison
 from fastscore.plots import canvas
 from fastscore.plots.canvas import (
     BAND,

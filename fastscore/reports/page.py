@@ -8,12 +8,12 @@ import pyarrow as pa
 
 from fastscore.plots.canvas import needing_extra
 from fastscore.reports.calibration import calibration_findings
-from fastscore.reports.cells import shown
 from fastscore.reports.galleries import calibration_galleries, score_galleries
 from fastscore.reports.ranking import MOST_TOLD, tested_ranking, untested_ranking
 from fastscore.reports.rows import off_grid_findings, row_counts, row_findings
 from fastscore.reports.standings import standings
 from fastscore.reports.study import Study
+from fastscore.reports.table_text import shown
 from fastscore.reports.tables import calibration_tables, score_tables
 from fastscore.summaries.display import printable
 

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import median
 
-from fastscore.front.comparison import Comparison
+from fastscore.calls.comparison import Comparison
 from fastscore.plots.groups import label, rows_of
 from fastscore.reports.standings import Standing, model_name
 from fastscore.reports.study import Entry, Study

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from fastscore.front.comparison import Comparison
+from fastscore.calls.comparison import Comparison
 from fastscore.plots.groups import rows_of
 from fastscore.reports.standings import model_name
 from fastscore.reports.study import Study

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from typing import Any, NamedTuple
 
-from fastscore.front.comparison import Comparison
+from fastscore.calls.comparison import Comparison
 from fastscore.plots.groups import Row, label, rows_of
 
 

@@ -7,18 +7,18 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from fastscore import front
+from fastscore import calls
+from fastscore.calls.comparison import Comparison
+from fastscore.calls.comparison.scores import is_loss
+from fastscore.calls.diagnosis.groups import GroupDiagnosis
+from fastscore.calls.diagnosis.result import Diagnosis
+from fastscore.calls.opening import open_data
+from fastscore.calls.timeline import group_columns
 from fastscore.families import Forecast
-from fastscore.front.comparison import Comparison
-from fastscore.front.comparison.scores import is_loss
-from fastscore.front.diagnosis.groups import GroupDiagnosis
-from fastscore.front.diagnosis.result import Diagnosis
-from fastscore.front.opening import open_data
-from fastscore.front.timeline import group_columns
 from fastscore.plots.groups import rows_of
 from fastscore.scoring.plan import Plan
 from fastscore.sources.arrow import ArrowReader
-from fastscore.sources.source import Wanted
+from fastscore.sources.csv.roles import ColumnRoles
 from fastscore.summaries import Summary
 
 
@@ -110,11 +110,11 @@ def study(
     if timing and losses and (model or others):
         if summing["weights"]:
             raise ValueError("a comparison of models takes no weights=: report on one model at a time")
-        contenders: Any = forecasts[None] if model else forecasts
+        scorers: Any = forecasts[None] if model else forecasts
         # Left to choose, `compare` drops a log score that the models give on different scales.
         chosen = None if scores is None else losses
-        comparison = front.compare(
-            data, contenders, observed, model=model, by=by, scores=chosen, **timing, **reading, **comparing
+        comparison = calls.compare(
+            data, scorers, observed, model=model, by=by, scores=chosen, **timing, **reading, **comparing
         )
 
     results: dict[str | None, Diagnosis | Summary] = {}
@@ -124,9 +124,9 @@ def study(
         has_pit = _has_pit(forecast, observed)
         options["scores"] = asked[name] | ({"pit": "pit"} if has_pit else {})
         if timing and has_pit:
-            results[name] = front.diagnose(data, forecast, observed, repeats=repeats, **timing, **options)
+            results[name] = calls.diagnose(data, forecast, observed, repeats=repeats, **timing, **options)
         else:
-            results[name] = front.evaluate(data, forecast, observed, **options)
+            results[name] = calls.evaluate(data, forecast, observed, **options)
     ranked = comparison.scores if comparison else tuple(losses)
     return Study(
         results, comparison, model or (None if None in forecasts else "model"), timing.get("horizon"), ranked
@@ -136,7 +136,7 @@ def study(
 def _read_once(data: Any) -> Any:
     """A stream in a form that refuses a second pass, in which it would otherwise seem empty."""
     if hasattr(type(data), "__arrow_c_stream__") and isinstance(
-        opened := open_data(data, Wanted()), ArrowReader
+        opened := open_data(data, ColumnRoles()), ArrowReader
     ):
         return opened
     return data

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from fastscore.plots.groups import label
-from fastscore.reports.cells import Table, shown
 from fastscore.reports.standings import Standing
 from fastscore.reports.study import Study
+from fastscore.reports.table_text import Table, shown
 
 _MOST_UNSORTED = 24
 _CALIBRATION = ("times", "gaps", "misplaced", "bias", "spread", "pvalue", "pvalue_min", "pvalue_max", "hint")

@@ -6,24 +6,24 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fastscore.compilation import ordered_map, thread_count
+from fastscore.columns.arrays import ARROW_ARRAYS, empty_column, from_float64
+from fastscore.columns.hashing import hash_keys, key_columns
 from fastscore.compilation.lanes import WIDTH
 from fastscore.families.domains import ANY_NUMBER, PROBABILITY
 from fastscore.families.forecast import Forecast
 from fastscore.families.formulas import Formula
 from fastscore.families.parameters import point
 from fastscore.scoring import faults, feeds
-from fastscore.scoring.arrow import ARROW_ARRAYS, empty_column, from_float64
 from fastscore.scoring.binding import bind_array
 from fastscore.scoring.containers import apply_to_containers, holds_containers
 from fastscore.scoring.containers.chunk import Chunk
 from fastscore.scoring.direct import direct_score
 from fastscore.scoring.draws import stream
 from fastscore.scoring.job import Arguments, Draws, Job
-from fastscore.scoring.keys import hash_keys, key_columns
 from fastscore.scoring.mixed import MixedJob, job_for
 from fastscore.scoring.program import Unavailable
 from fastscore.scoring.scores import formula_of
+from fastscore.system.threads import ordered_map, thread_count
 
 # Numbers read in one call of a kernel: enough to hide Python's share, few enough for copies to stay in cache.
 BLOCK = 1 << 18

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from fastscore.columns.types import is_list, is_numeric
 from fastscore.families.forecast import Forecast
 from fastscore.families.parameters import Column, Parameter, column_name
 from fastscore.scoring import feeds, labels
-from fastscore.scoring.arrow import is_list, is_numeric
 
 
 def _feed(parameter: Parameter, value: Any, role: str) -> Any:

@@ -1,5 +1,6 @@
 """The steps with which a kernel checks its rows."""
 
+from fastscore.columns.status import MISSING
 from fastscore.compilation import inline
 from fastscore.compilation.lanes import (
     Bits,
@@ -10,9 +11,6 @@ from fastscore.compilation.lanes import (
     floor,
     where,
 )
-
-# A row's status. A higher one is FIRST_CHECK plus the number of the first check that the row fails.
-SCORED, MISSING, FIRST_CHECK = 0, 1, 2
 
 
 @inline
@@ -26,10 +24,10 @@ def is_whole_between(value: Lanes, low: float, high: float) -> Mask:
 
 
 @inline
-def doubt(so_far: Bits, value: Lanes, low: float, high: float, whole: bool) -> Bits:
+def suspect_outside(so_far: Bits, value: Lanes, low: float, high: float, whole: bool) -> Bits:
     """Set the sign bit where `value` may be outside its domain. Integers do this cheaper than masks."""
     if whole or (low < 0.0 and low != -high):
-        return doubt_unless(
+        return suspect_unless(
             so_far, is_whole_between(value, low, high) if whole else is_between(value, low, high)
         )
     if low < 0.0:
@@ -38,18 +36,18 @@ def doubt(so_far: Bits, value: Lanes, low: float, high: float, whole: bool) -> B
 
 
 @inline
-def doubt_unless(so_far: Bits, holds: Mask) -> Bits:
+def suspect_unless(so_far: Bits, holds: Mask) -> Bits:
     return so_far | as_bits(where(holds, 0.0, -1.0))
 
 
 @inline
-def no_doubt() -> Bits:
+def no_suspects() -> Bits:
     return as_bits(0.0)
 
 
 @inline
-def is_sound(doubts: Bits) -> bool:
-    return all_lanes(doubts >= 0)
+def is_sound(suspects: Bits) -> bool:
+    return all_lanes(suspects >= 0)
 
 
 @inline

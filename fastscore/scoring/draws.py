@@ -5,11 +5,9 @@ import operator
 import secrets
 from typing import Any
 
-import numpy as np
-
+from fastscore.columns.hashing import mix
 from fastscore.compilation import inline, outline
 from fastscore.compilation.lanes import (
-    Bits,
     Lanes,
     all_lanes,
     fma,
@@ -24,9 +22,6 @@ from fastscore.compilation.memory import gather
 # The rows' keys, or one key that counts up from row to row; and the first of WIDTH rows.
 Counter = tuple[Any, int]
 
-_MULTIPLIERS = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
-_SHIFTS = np.uint64(30), np.uint64(27), np.uint64(31)
-
 
 def stream(seed: int | None) -> int:
     """The 63 bits that key the generator: fresh ones for no seed, and unrelated ones for nearby seeds."""
@@ -34,14 +29,6 @@ def stream(seed: int | None) -> int:
         return secrets.randbits(63)
     digest = hashlib.sha256(str(operator.index(seed)).encode()).digest()
     return int.from_bytes(digest[:8], "little") >> 1
-
-
-@inline
-def mix(bits: Bits) -> Bits:
-    """A bijection in which each bit affects all: SplitMix64's finaliser (Steele, Lea and Flood 2014)."""
-    bits = (bits ^ (bits >> _SHIFTS[0])) * _MULTIPLIERS[0]
-    bits = (bits ^ (bits >> _SHIFTS[1])) * _MULTIPLIERS[1]
-    return bits ^ (bits >> _SHIFTS[2])
 
 
 @outline

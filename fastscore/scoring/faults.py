@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastscore.columns.status import INVALID
 from fastscore.errors import InvalidForecast
 from fastscore.families.by_family import ByFamily
 from fastscore.families.forecast import Forecast
-from fastscore.scoring.checks import FIRST_CHECK
 from fastscore.scoring.job import Fault
 from fastscore.scoring.program import Unavailable
 from fastscore.scoring.scores import NUMBERED, PLAIN
@@ -26,8 +26,8 @@ def raises_on_invalid(on_invalid: str) -> bool:
 
 
 def first_invalid(status: NDArray[np.uint8]) -> int | None:
-    row = int(np.argmax(status >= FIRST_CHECK))
-    return row if status[row] >= FIRST_CHECK else None
+    row = int(np.argmax(status >= INVALID))
+    return row if status[row] >= INVALID else None
 
 
 def invalid(fault: Fault, place: str, columns: Mapping[str, Sequence[str]] = {}) -> InvalidForecast:

@@ -11,7 +11,8 @@ import pyarrow as pa
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
-from fastscore.scoring.arrow import ARROW_ARRAYS, is_list, is_numeric, list_parts, to_float64, value_type
+from fastscore.columns.arrays import ARROW_ARRAYS, list_parts, to_float64
+from fastscore.columns.types import is_list, is_numeric, value_type
 
 Shape = tuple[int, ...]
 # Items, each row's start in them, each row's length, and the step from an item to the next.

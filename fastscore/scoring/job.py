@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fastscore.columns.status import INVALID
 from fastscore.compilation import float32, float64, int64, kind_of, networks, reads, writes
 from fastscore.compilation.lanes import WIDTH
 from fastscore.families.forecast import Forecast
 from fastscore.families.formulas import Formula, Rule
 from fastscore.families.parameters import Parameter
-from fastscore.scoring.checks import FIRST_CHECK
 from fastscore.scoring.feeds import Feed, Lists, Shape
 from fastscore.scoring.program import COLUMN, NUMBER, program
 
@@ -159,7 +159,7 @@ class Job:
 
     def fault(self, shape: Shape, row: int, code: int) -> Fault:
         """Explain the status `code` of an invalid row."""
-        check = self.program.checks[code - FIRST_CHECK]
+        check = self.program.checks[code - INVALID]
         if isinstance(check, Rule):
             shown = {name: self.feeds[name].shown(shape, row) for name in check.shows if name in self.feeds}
             return Fault(f"{self._family}: {check.message}", shown, self._forecast)

@@ -6,18 +6,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from fastscore.columns.arrays import ARROW_ARRAYS, decoded, to_float64, unchunked
+from fastscore.columns.hashing import hash_keys
+from fastscore.columns.types import is_list, is_numeric, value_type
 from fastscore.families.domains import TEXT_CODES
 from fastscore.scoring import feeds
-from fastscore.scoring.arrow import (
-    ARROW_ARRAYS,
-    decoded,
-    is_list,
-    is_numeric,
-    to_float64,
-    unchunked,
-    value_type,
-)
-from fastscore.scoring.keys import hash_keys
 
 
 def codes(labels: Any) -> NDArray[np.float64]:

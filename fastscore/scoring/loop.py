@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from fastscore.columns.status import SCORED
 from fastscore.compilation import outline
 from fastscore.compilation.lanes import (
     WIDTH,
@@ -12,7 +13,6 @@ from fastscore.compilation.lanes import (
     where,
 )
 from fastscore.compilation.memory import store
-from fastscore.scoring.checks import SCORED
 from fastscore.special.elementary import NAN
 
 

@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from fastscore.columns.status import INVALID, MISSING
 from fastscore.compilation import float64, int64, kernel, reads, writes
 from fastscore.families.by_family import ByFamily
 from fastscore.families.forecast import Forecast
 from fastscore.families.formulas import Formula
 from fastscore.families.parameters import point
-from fastscore.scoring.checks import FIRST_CHECK, MISSING
 from fastscore.scoring.feeds import Shape
 from fastscore.scoring.job import Arguments, Binder, Draws, Fault, Job
 from fastscore.scoring.labels import codes
@@ -86,7 +86,7 @@ class MixedJob:
                 unscored, unclaimed = unscored + skipped, unclaimed - len(rows)
         if unclaimed:
             rows = np.flatnonzero(~np.isin(labels, list(self._jobs)))
-            status[rows] = np.where(np.isnan(labels[rows]), MISSING, FIRST_CHECK)
+            status[rows] = np.where(np.isnan(labels[rows]), MISSING, INVALID)
             for output in outputs:
                 output[rows] = np.nan
         return unscored + unclaimed

@@ -7,11 +7,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from fastscore.columns.arrays import decoded, to_float64
+from fastscore.columns.status import MISSING, SCORED
+from fastscore.columns.types import is_numeric
 from fastscore.families.forecast import Forecast
 from fastscore.families.parameters import Parameter, column_name
 from fastscore.scoring import feeds
-from fastscore.scoring.arrow import decoded, is_numeric, to_float64
-from fastscore.scoring.checks import MISSING, SCORED
 
 Floats = NDArray[np.float64]
 OwnScore: TypeAlias = Callable[[Floats, Forecast], Any]

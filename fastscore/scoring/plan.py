@@ -10,17 +10,18 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from fastscore.columns.arrays import empty_column
+from fastscore.columns.hashing import hash_keys
+from fastscore.columns.origin import Origin
+from fastscore.columns.status import SCORED
 from fastscore.errors import unknown
 from fastscore.families.forecast import Forecast
 from fastscore.families.formulas import Formula
 from fastscore.families.parameters import Parameter, column_name, point
 from fastscore.scoring import faults
-from fastscore.scoring.arrow import empty_column
 from fastscore.scoring.binding import bind_column
-from fastscore.scoring.checks import SCORED
 from fastscore.scoring.draws import stream
 from fastscore.scoring.job import Arguments, Draws, Fault, Job
-from fastscore.scoring.keys import hash_keys
 from fastscore.scoring.mixed import MixedJob, job_for
 from fastscore.scoring.own_scores import Floats, OwnScore, own_scores
 from fastscore.scoring.program import Unavailable
@@ -29,15 +30,6 @@ from fastscore.scoring.scores import formula_of
 Scores: TypeAlias = (
     str | Mapping[str, OwnScore | str] | Iterable[str | OwnScore | Mapping[str, OwnScore]] | None
 )
-
-
-class Origin(NamedTuple):
-    """Where a batch's first row lies."""
-
-    file: str | None = None
-    row: int | None = 0  # in its file or table; None for forecasts gathered from many rows
-    position: int | None = None  # in the whole input, where that is known
-    kept: NDArray[np.int64] | None = None  # after a filter, each row's offset from `row` and `position`
 
 
 class Computed(NamedTuple):

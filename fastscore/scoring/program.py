@@ -5,6 +5,7 @@ import inspect
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from fastscore.columns.status import INVALID, SCORED
 from fastscore.compilation import Kernel, float64, reads, uint8, writes
 from fastscore.compilation.cache import source_digest
 from fastscore.compilation.graph import Graph
@@ -53,7 +54,7 @@ class _Builder:
         self.entered: set[Formulas] = set()
         self.used: set[str] = set()
         inputs = [self.graph.input() for _ in slots]
-        self.doubts = self.graph.call(checks.no_doubt)
+        self.suspects = self.graph.call(checks.no_suspects)
         self.size = self.graph.literal(0)
         for slot, source in zip(slots, inputs, strict=True):
             if slot.parameter and slot.parameter.vector:
@@ -82,9 +83,11 @@ class _Builder:
             missing = call(checks.is_nan, value)
         self.checks[valid] = slot
         if parameter.vector:
-            self.doubts = call(checks.doubt_unless, self.doubts, valid)
+            self.suspects = call(checks.suspect_unless, self.suspects, valid)
         else:
-            self.doubts = call(checks.doubt, self.doubts, value, *bounds, literal(parameter.domain.whole))
+            self.suspects = call(
+                checks.suspect_outside, self.suspects, value, *bounds, literal(parameter.domain.whole)
+            )
         self.missing.append(missing)
         return value
 
@@ -126,14 +129,14 @@ class _Builder:
     def verdict(self) -> tuple[int, int]:
         """The nodes that say whether all rows surely pass every check, and their status."""
         call, literal = self.graph.call, self.graph.literal
-        status = call(readers.read_number, literal(float(checks.SCORED)))
-        for code, holds in reversed(list(enumerate(self.checks, checks.FIRST_CHECK))):
+        status = call(readers.read_number, literal(float(SCORED)))
+        for code, holds in reversed(list(enumerate(self.checks, INVALID))):
             status = call(checks.first_failure, holds, literal(float(code)), status)
         for missing in self.missing:
             status = call(checks.missing_first, missing, status)
         rules = [holds for holds, check in self.checks.items() if isinstance(check, Rule)]
-        doubts = functools.reduce(functools.partial(call, checks.doubt_unless), rules, self.doubts)
-        return call(checks.is_sound, doubts), status
+        suspects = functools.reduce(functools.partial(call, checks.suspect_unless), rules, self.suspects)
+        return call(checks.is_sound, suspects), status
 
 
 _kernels: dict[str, Kernel] = {}

@@ -20,7 +20,7 @@ from fastscore.compilation.lanes import (
 from fastscore.compilation.memory import gather, gather_four, load, prefetch, store
 from fastscore.compilation.networks import run_network
 from fastscore.families.items import Items
-from fastscore.scoring.checks import doubt, is_between, is_nan, is_sound, no_doubt
+from fastscore.scoring.checks import is_between, is_nan, is_sound, no_suspects, suspect_outside
 from fastscore.scoring.draws import Counter
 from fastscore.special.elementary import from_index
 
@@ -107,15 +107,15 @@ def read_items(
     if size and all_lanes(length == size):
         fits = size == network_size and (step == 1 or all_lanes(start - lane_numbers() == starts[row]))
         is_sorted = fits and run_network(network, values, starts, row, step, copy)
-        doubts = no_doubt()
+        suspects = no_suspects()
         if is_sorted:
-            doubts = doubt(doubts, load(copy, 0), low, high, False)
-            doubts = doubt(doubts, load(copy, (size - 1) * WIDTH), low, high, False)
+            suspects = suspect_outside(suspects, load(copy, 0), low, high, False)
+            suspects = suspect_outside(suspects, load(copy, (size - 1) * WIDTH), low, high, False)
         else:
             _copy_even(values, start, step, size, copy)
             for position in range(size):
-                doubts = doubt(doubts, load(copy, position * WIDTH), low, high, False)
-        if is_sound(doubts):
+                suspects = suspect_outside(suspects, load(copy, position * WIDTH), low, high, False)
+        if is_sound(suspects):
             everywhere = lane_numbers() >= 0
             return Items(copy, size, splat(size), everywhere, ~everywhere, False, is_sorted)
     else:

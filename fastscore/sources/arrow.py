@@ -6,11 +6,11 @@ from typing import Any
 
 import pyarrow as pa
 
-from fastscore.scoring.plan import Origin
+from fastscore.columns.origin import Origin
+from fastscore.columns.schemas import empty_batch
 from fastscore.sources.batching import resized
 from fastscore.sources.local import LocalSource, OpenStream
 from fastscore.sources.piece import Piece
-from fastscore.sources.source import empty_batch
 
 
 def batch_pieces(batches: Iterable[pa.RecordBatch]) -> Iterator[Piece]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pyarrow as pa
 
-from fastscore.scoring.arrow import is_list
+from fastscore.columns.types import is_list
 
 BATCH_ROWS = 131_072
 BATCH_BYTES = 8 << 20  # bounds memory where rows are wide, as those of ensembles are

@@ -12,15 +12,15 @@ import pyarrow.parquet as pq
 from pyarrow.fs import FileSystemHandler, PyFileSystem
 
 from fastscore.sources.arrow import batch_pieces
+from fastscore.sources.csv.roles import ColumnRoles
 from fastscore.sources.discovery import Found, dataset_root
 from fastscore.sources.files import Files, Member, open_members
 from fastscore.sources.formats import IPC, PARQUET
 from fastscore.sources.local import LocalSource, OpenStream
 from fastscore.sources.piece import Piece
-from fastscore.sources.source import Wanted
 
 
-def open_dataset(dataset: ds.Dataset, wanted: Wanted) -> LocalSource:
+def open_dataset(dataset: ds.Dataset, wanted: ColumnRoles) -> LocalSource:
     """Read its files ourselves where we can: Arrow's scanner narrows types and reads far ahead."""
     found = _whole_files(dataset)
     if not found:

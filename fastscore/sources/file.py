@@ -9,7 +9,8 @@ import pyarrow as pa
 from pyarrow.fs import FileSystem
 
 from fastscore.sources.batching import BATCH_BYTES
-from fastscore.sources.source import Bounds, Wanted
+from fastscore.sources.csv.roles import ColumnRoles
+from fastscore.sources.source import Bounds
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class DataFile(ABC):
     rows: int | None = None  # None where only reading tells; such files are read one after another
     indivisible_rows = 0  # the most rows that cannot be shared between two stretches
 
-    def __init__(self, path: str, filesystem: FileSystem, wanted: Wanted) -> None:
+    def __init__(self, path: str, filesystem: FileSystem, wanted: ColumnRoles) -> None:
         self.path = path
         self.filesystem = filesystem
 

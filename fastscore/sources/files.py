@@ -13,15 +13,17 @@ import numpy as np
 import pyarrow as pa
 from pyarrow.fs import FileSystem, LocalFileSystem
 
+from fastscore.columns.arrays import widen
+from fastscore.columns.origin import Origin
+from fastscore.columns.schemas import select_fields
+from fastscore.columns.types import common_type, key_type
 from fastscore.errors import unknown
-from fastscore.scoring.plan import Origin
+from fastscore.sources.csv.roles import ColumnRoles
 from fastscore.sources.discovery import Found, find_files
 from fastscore.sources.file import DataFile, Stretch, naming
 from fastscore.sources.local import LocalSource
 from fastscore.sources.piece import Listing, Located, Part, Piece
-from fastscore.sources.source import Bounds, Wanted, select_fields
-from fastscore.sources.types import common_type, widen
-from fastscore.summaries.keys import key_type
+from fastscore.sources.source import Bounds
 
 _LONG_STRETCH = 2_000_000
 
@@ -42,13 +44,13 @@ class Member:
         return stored | {key: value.type for key, value in self.partition.items() if key not in stored}
 
 
-def open_paths(patterns: Sequence[str | os.PathLike[str]], wanted: Wanted) -> Files:
+def open_paths(patterns: Sequence[str | os.PathLike[str]], wanted: ColumnRoles) -> Files:
     found = find_files(patterns)
     scope = "\n".join(os.path.realpath(os.path.expanduser(pattern)) for pattern in patterns)
     return Files(open_members(found, LocalFileSystem(), wanted), scope)
 
 
-def open_members(found: Sequence[Found], filesystem: FileSystem, wanted: Wanted) -> list[Member]:
+def open_members(found: Sequence[Found], filesystem: FileSystem, wanted: ColumnRoles) -> list[Member]:
     files: dict[str, DataFile] = {}
     for format in dict.fromkeys(entry.format for entry in found):
         paths = [entry.path for entry in found if entry.format is format]

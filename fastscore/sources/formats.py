@@ -8,17 +8,17 @@ from pyarrow.fs import FileSystem
 
 from fastscore.sources import ipc
 from fastscore.sources.csv.file import open_csv
+from fastscore.sources.csv.roles import ColumnRoles
 from fastscore.sources.csv.text import ARCHIVES, COMPRESSIONS
 from fastscore.sources.file import DataFile, naming
 from fastscore.sources.parquet import ParquetFile
-from fastscore.sources.source import Wanted
 
 # Opens all of a data set's files of one format together, so that they can agree on their types.
-Format = Callable[[Sequence[str], FileSystem, Wanted], Sequence[DataFile]]
+Format = Callable[[Sequence[str], FileSystem, ColumnRoles], Sequence[DataFile]]
 
 
 def _open_each(
-    reader: type[DataFile], paths: Sequence[str], filesystem: FileSystem, wanted: Wanted
+    reader: type[DataFile], paths: Sequence[str], filesystem: FileSystem, wanted: ColumnRoles
 ) -> list[DataFile]:
     return [reader(path, filesystem, wanted) for path in paths]
 

@@ -6,15 +6,15 @@ import pyarrow as pa
 from pyarrow.fs import FileSystem
 
 from fastscore.sources.batching import resized
+from fastscore.sources.csv.roles import ColumnRoles
 from fastscore.sources.file import DataFile, Stretch, naming
-from fastscore.sources.source import Wanted
 
 MAGIC = b"ARROW1"
 _END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
 
 
 class IpcFile(DataFile):
-    def __init__(self, path: str, filesystem: FileSystem, wanted: Wanted) -> None:
+    def __init__(self, path: str, filesystem: FileSystem, wanted: ColumnRoles) -> None:
         super().__init__(path, filesystem, wanted)
         with naming(path), filesystem.open_input_file(path) as handle:
             self._is_stream = handle.read_at(len(MAGIC), 0) != MAGIC

@@ -10,12 +10,13 @@ from typing import Any
 
 import pyarrow as pa
 
-from fastscore.compilation import ordered_map, thread_count
-from fastscore.scoring.plan import Origin
+from fastscore.columns.origin import Origin
+from fastscore.columns.schemas import empty_batch
 from fastscore.sources import progress
 from fastscore.sources.piece import Listing, Located, Piece
-from fastscore.sources.source import Extension, Partial, Source, empty_batch
+from fastscore.sources.source import Extension, Partial, Source
 from fastscore.sources.writing import write_scores
+from fastscore.system.threads import ordered_map, thread_count
 
 OpenStream = Callable[[], Iterator[pa.RecordBatch]]
 

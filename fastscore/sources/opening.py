@@ -5,10 +5,11 @@ from typing import Any
 import pyarrow as pa
 
 from fastscore.sources.arrow import ArrowBatch, ArrowReader, ArrowTable
+from fastscore.sources.csv.roles import ColumnRoles
 from fastscore.sources.discovery import as_patterns
 from fastscore.sources.files import open_paths
 from fastscore.sources.local import LocalSource
-from fastscore.sources.source import Wanted, is_instance
+from fastscore.sources.source import is_instance
 
 
 def keeping_index(data: Any) -> Any:
@@ -20,7 +21,7 @@ def keeping_index(data: Any) -> Any:
     return NumberedFrame(data)
 
 
-def open_local(data: Any, wanted: Wanted) -> LocalSource:
+def open_local(data: Any, wanted: ColumnRoles) -> LocalSource:
     if isinstance(data, LocalSource):
         return data
     if (patterns := as_patterns(data)) is not None:

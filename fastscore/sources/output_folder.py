@@ -14,7 +14,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from fastscore.summaries.atomic import UNFINISHED
+from fastscore.system.atomic import UNFINISHED
 
 FORMAT_VERSION = 1
 RECORD_KEY = b"fastscore.scored"

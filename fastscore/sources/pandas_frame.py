@@ -7,10 +7,11 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from fastscore.columns.schemas import select_fields
 from fastscore.sources.arrow import batch_pieces
 from fastscore.sources.local import LocalSource, OpenStream
 from fastscore.sources.piece import Piece
-from fastscore.sources.source import Extension, select_fields
+from fastscore.sources.source import Extension
 
 _ROW = "_fastscore_row"
 

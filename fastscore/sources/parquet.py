@@ -10,8 +10,9 @@ import pyarrow.parquet as pq
 from pyarrow.fs import FileSystem
 
 from fastscore.sources.batching import BATCH_BYTES, batch_rows
+from fastscore.sources.csv.roles import ColumnRoles
 from fastscore.sources.file import DataFile, Stretch, naming
-from fastscore.sources.source import Bounds, Wanted
+from fastscore.sources.source import Bounds
 
 # Small row groups are read together until they hold this many rows, to spread the cost of opening.
 _STRETCH_ROWS = 250_000
@@ -25,7 +26,7 @@ _PAGE_BYTES = 1 << 20  # the limit that most writers keep to
 class ParquetFile(DataFile):
     rows: int
 
-    def __init__(self, path: str, filesystem: FileSystem, wanted: Wanted) -> None:
+    def __init__(self, path: str, filesystem: FileSystem, wanted: ColumnRoles) -> None:
         super().__init__(path, filesystem, wanted)
         with naming(path), filesystem.open_input_file(path) as handle:
             reader = pq.ParquetFile(handle)

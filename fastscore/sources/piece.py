@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from fastscore.scoring.plan import Origin
+from fastscore.columns.origin import Origin
 
 Located = tuple[pa.RecordBatch, Origin]
 

@@ -11,28 +11,16 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import pyarrow as pa
 
-from fastscore.errors import unknown
+from fastscore.columns.schemas import select_fields
 
 if TYPE_CHECKING:
-    from fastscore.scoring.plan import Origin
+    from fastscore.columns.origin import Origin
 
 Partial = TypeVar("Partial")
 
 # The least and the greatest value of some columns in a stretch of rows, as Python values. Nulls and NaN
 # may be there too. (None, None) says that every value is null; of an absent column nothing is known.
 Bounds = Mapping[str, tuple[Any, Any]]
-
-
-@dataclass(frozen=True)
-class Wanted:
-    """What a job will read, for inputs such as CSV that carry no types of their own."""
-
-    numbers: tuple[str, ...] = ()
-    labels: tuple[str, ...] = ()
-    times: tuple[str, ...] = ()
-    outcomes: tuple[str, ...] = ()  # outcomes that are text, where NA still means missing
-    rest: bool = False  # the other columns are returned too
-    missing: tuple[Any, ...] = ()  # sentinels that stand for a missing number
 
 
 @dataclass(frozen=True)
@@ -114,23 +102,6 @@ class Source(ABC):
     ) -> None:
         """Write what `extend` gives as Parquet. `settings` changes whenever the new columns would."""
         raise ValueError("output= does not apply to this kind of data: use its own writer on the result")
-
-
-def select_fields(schema: pa.Schema, columns: Iterable[str], place: str = "") -> pa.Schema:
-    """The part of `schema` that `columns` name, each once."""
-    fields = []
-    for name in dict.fromkeys(columns):
-        found = schema.get_all_field_indices(name)
-        if not found:
-            raise unknown("column", name, schema.names, place)
-        if len(found) > 1:
-            raise ValueError(f"{place or 'the data'} has {len(found)} columns named {name!r}")
-        fields.append(schema.field(found[0]))
-    return pa.schema(fields)
-
-
-def empty_batch(schema: pa.Schema) -> pa.RecordBatch:
-    return pa.RecordBatch.from_arrays([pa.nulls(0, field.type) for field in schema], schema=schema)
 
 
 def is_instance(data: Any, module: str, name: str) -> bool:

@@ -12,15 +12,15 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from fastscore.compilation import ordered_map
-from fastscore.scoring.arrow import decoded
+from fastscore.columns.arrays import decoded
+from fastscore.columns.types import key_type
 from fastscore.sources import progress
 from fastscore.sources.batching import resized
 from fastscore.sources.output_folder import RECORD_KEY, OutputFolder, locked
 from fastscore.sources.piece import Listing, Part, Piece
 from fastscore.sources.source import Extension
-from fastscore.summaries.atomic import replacing
-from fastscore.summaries.keys import key_type
+from fastscore.system.atomic import replacing
+from fastscore.system.threads import ordered_map
 
 if TYPE_CHECKING:
     from fastscore.sources.local import LocalSource

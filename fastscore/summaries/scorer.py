@@ -9,38 +9,24 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from fastscore.columns.arrays import from_float64, to_float64
+from fastscore.columns.grouping import group_rows
+from fastscore.columns.keys import check_keys
+from fastscore.columns.origin import Origin
+from fastscore.columns.schemas import Names, as_names
+from fastscore.columns.status import INVALID, MISSING, SCORED
+from fastscore.columns.types import is_numeric
 from fastscore.errors import unknown
 from fastscore.families import Forecast
 from fastscore.scoring import faults
-from fastscore.scoring.arrow import from_float64, is_numeric, to_float64
 from fastscore.scoring.job import Fault
-from fastscore.scoring.plan import Origin, Plan, Scores
-from fastscore.summaries.grouping import group_rows
-from fastscore.summaries.keys import check_keys
+from fastscore.scoring.plan import Plan, Scores
 from fastscore.summaries.layout import Layout
 from fastscore.summaries.summary import Summary
-from fastscore.summaries.totals import INVALID, MISSING, SCORED, summed
+from fastscore.summaries.totals import summed
 
 MOST_BINS = 10_000
 _BATCH_ROWS = 65_536
-
-Names = str | Sequence[str] | None
-
-
-def as_names(names: Names, keyword: str) -> tuple[str, ...]:
-    """One column name, several or none, as a tuple without repeats."""
-    if isinstance(names, set | frozenset):  # its order changes from run to run, and the draws would with it
-        names = sorted(names, key=str)
-    listed = (
-        ()
-        if names is None
-        else tuple(names)
-        if np.iterable(names) and not isinstance(names, str)
-        else (names,)
-    )
-    if not all(isinstance(name, str) for name in listed):
-        raise TypeError(f"{keyword}= takes column names, not {type(listed[0]).__name__} values")
-    return tuple(dict.fromkeys(map(str, listed)))
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from fastscore.summaries.atomic import replacing
 from fastscore.summaries.layout import Layout
 from fastscore.summaries.totals import COUNT_FIELDS, Totals
+from fastscore.system.atomic import replacing
 
 FORMAT_VERSION = 1
 _METADATA_KEY = b"fastscore.summary"

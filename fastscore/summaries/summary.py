@@ -9,8 +9,8 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
+from fastscore.columns.keys import common_keys, sort_order
 from fastscore.summaries import display, storage
-from fastscore.summaries.keys import common_keys, sort_order
 from fastscore.summaries.layout import Layout
 from fastscore.summaries.moments import CENTRE, INFINITE, OFFSET, SPREAD, TOTAL, VARIETY
 from fastscore.summaries.totals import Totals, merged

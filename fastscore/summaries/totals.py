@@ -9,14 +9,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
+from fastscore.columns.grouping import Groups, group_rows
+from fastscore.columns.status import INVALID, SCORED
 from fastscore.compilation import int32, int64, kernel, reads, uint8, writes
 from fastscore.summaries import moments
 from fastscore.summaries.group_sums import group_of
-from fastscore.summaries.grouping import Groups, group_rows
 from fastscore.summaries.pit_histogram import spread_over_bins
 
 COUNT_FIELDS = ("n", "n_missing", "n_invalid")
-SCORED, MISSING, INVALID = range(3)
 MOST_GROUPS = 10_000_000  # about 3 GB with the default scores
 _ONE_GROUP = np.empty(0, np.int32)
 

@@ -8,18 +8,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fastscore.columns.arrays import plain
+from fastscore.columns.types import is_number, is_text, is_time, plain_type
+from fastscore.columns.values import convert, is_blank, is_missing, show
 from fastscore.sources.source import Bounds
-from fastscore.tables.values import (
-    convert,
-    is_blank,
-    is_missing,
-    is_number,
-    is_text,
-    is_time,
-    plain,
-    plain_type,
-    show,
-)
 
 _ORDERINGS = {"<": "less", "<=": "less_equal", ">": "greater", ">=": "greater_equal"}
 

@@ -8,19 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fastscore.columns.arrays import plain, plain_batch
+from fastscore.columns.grouping import group_rows
+from fastscore.columns.keys import sort_order
+from fastscore.columns.types import plain_schema, shared_type
+from fastscore.columns.values import convert, is_blank, is_missing, show, show_row
 from fastscore.errors import InvalidForecast
-from fastscore.summaries.grouping import group_rows, sort_order
-from fastscore.tables.values import (
-    convert,
-    is_blank,
-    is_missing,
-    plain,
-    plain_batch,
-    plain_schema,
-    shared_type,
-    show,
-    show_row,
-)
 
 # Levels that agree to this many decimals are one level, written twice.
 _LEVEL_DECIMALS = 9

@@ -12,14 +12,16 @@ from typing import IO, Any
 import numpy as np
 import pyarrow as pa
 
-from fastscore.scoring.plan import Origin
+from fastscore.columns.arrays import plain_batch
+from fastscore.columns.origin import Origin
+from fastscore.columns.schemas import select_fields, unused_name
+from fastscore.columns.types import plain_schema
 from fastscore.sources.local import Derived, LocalSource
 from fastscore.sources.piece import Part, Piece
-from fastscore.sources.source import Source, select_fields
+from fastscore.sources.source import Source
 from fastscore.tables import spill
 from fastscore.tables.outcomes import Join, Outcomes, Sighting
-from fastscore.tables.regroup import regroup, unused_name
-from fastscore.tables.values import plain_batch, plain_schema
+from fastscore.tables.regroup import regroup
 
 
 class JoinedOnDisk(Derived):

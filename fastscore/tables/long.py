@@ -7,16 +7,16 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fastscore.columns.arrays import plain_batch
+from fastscore.columns.hashing import hash_keys
+from fastscore.columns.types import is_numeric, is_text, plain_schema, plain_type
 from fastscore.families import Forecast
 from fastscore.families.parameters import column_name
-from fastscore.scoring.arrow import is_numeric
-from fastscore.scoring.keys import hash_keys
 from fastscore.sources.local import LocalSource
 from fastscore.sources.source import Source
 from fastscore.tables.gather import Gathering, KeyClash
 from fastscore.tables.regroup import Regrouped, regroup
 from fastscore.tables.steps import keep_rows
-from fastscore.tables.values import is_text, plain_batch, plain_schema, plain_type
 
 # A table is long if one of these parameters names a column of single numbers.
 _LISTS = ("members", "sample", "values", "probs")

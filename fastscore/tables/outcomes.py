@@ -7,11 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastscore.scoring.keys import hash_keys
-from fastscore.scoring.plan import Origin
-from fastscore.summaries.grouping import group_rows
+from fastscore.columns.arrays import plain
+from fastscore.columns.grouping import group_rows
+from fastscore.columns.hashing import hash_keys
+from fastscore.columns.origin import Origin
+from fastscore.columns.types import is_number, is_text
+from fastscore.columns.values import convert, is_missing, show, show_row
 from fastscore.tables.gather import one_value_each
-from fastscore.tables.values import convert, is_missing, is_number, is_text, plain, show, show_row
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastscore.summaries.keys import take_keys
-from fastscore.tables.values import plain
+from fastscore.columns.arrays import plain
+from fastscore.columns.keys import take_keys
 
 _LEAST_RUN = 4  # shorter runs cost more to pack than they save
 _MAX_RUN = 32  # DuckDB holds a fixed number of rows in memory as it merges, so each must stay small

@@ -12,17 +12,19 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fastscore.compilation import ordered_map
-from fastscore.scoring.keys import hash_keys
-from fastscore.scoring.plan import Origin
+from fastscore.columns.arrays import plain_batch
+from fastscore.columns.hashing import hash_keys
+from fastscore.columns.origin import Origin
+from fastscore.columns.schemas import unused_name
+from fastscore.columns.types import plain_schema
 from fastscore.sources.arrow import Stream
 from fastscore.sources.local import Derived, LocalSource, OpenStream
 from fastscore.sources.piece import Piece
 from fastscore.sources.source import Source
+from fastscore.system.threads import ordered_map
 from fastscore.tables import spill
 from fastscore.tables.packing import choose_packing
 from fastscore.tables.steps import BatchFunction
-from fastscore.tables.values import plain_batch, plain_schema
 
 MAX_ROWS_PER_KEY = 5_000_000
 IN_MEMORY_ROWS = 2_000_000
@@ -65,13 +67,6 @@ class Regrouped(Stream, Derived):
         for piece in super().pieces(columns, labels):
             unnumbered = [(batch, origin._replace(row=None)) for batch, origin in piece.read()]
             yield Piece(partial(iter, unnumbered))
-
-
-def unused_name(stem: str, names: Sequence[str]) -> str:
-    """A name that none of `names` even starts with, in any letter case."""
-    while any(name.casefold().startswith(stem) for name in names):
-        stem += "_"
-    return stem
 
 
 def _with_hash(key: Sequence[str], batch: pa.RecordBatch, origin: Origin) -> pa.RecordBatch:

@@ -7,16 +7,18 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fastscore.columns.arrays import plain
+from fastscore.columns.types import is_list, is_number, is_text, plain_type
+from fastscore.columns.values import is_missing
 from fastscore.families import Forecast
 from fastscore.families.parameters import Parameter, column_name
-from fastscore.scoring.arrow import is_list
-from fastscore.sources.source import Source, Wanted
+from fastscore.sources.csv.roles import ColumnRoles
+from fastscore.sources.source import Source
 from fastscore.tables.long import part_column
 from fastscore.tables.steps import Amendment, with_step
-from fastscore.tables.values import is_missing, is_number, is_text, plain, plain_type
 
 
-def forecast_roles(forecasts: Sequence[Forecast], observed: str) -> tuple[Wanted, Wanted]:
+def forecast_roles(forecasts: Sequence[Forecast], observed: str) -> tuple[ColumnRoles, ColumnRoles]:
     """What the forecasts need of their own columns, and of the outcome's."""
     labels = [named[1] for forecast in forecasts if (named := part_column(forecast))]
     categories: list[Any] = []
@@ -32,8 +34,8 @@ def forecast_roles(forecasts: Sequence[Forecast], observed: str) -> tuple[Wanted
         forecast.converted(note)
     numbers = (name for forecast in forecasts for name in forecast.columns() if name not in labels)
     has_text = any(column_name(category) is not None for category in categories)
-    outcome = Wanted(outcomes=(observed,)) if has_text else Wanted(numbers=(observed,))
-    return Wanted(numbers=tuple(numbers), labels=tuple(labels)), outcome
+    outcome = ColumnRoles(outcomes=(observed,)) if has_text else ColumnRoles(numbers=(observed,))
+    return ColumnRoles(numbers=tuple(numbers), labels=tuple(labels)), outcome
 
 
 def with_outcomes_as_text(source: Source, forecasts: Sequence[Forecast], observed: str) -> Source:

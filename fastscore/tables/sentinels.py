@@ -9,10 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastscore.scoring.arrow import is_list, is_numeric, to_float64
+from fastscore.columns.arrays import plain, to_float64
+from fastscore.columns.types import is_list, is_numeric, is_text, plain_type
+from fastscore.columns.values import convert
 from fastscore.sources.source import Source
 from fastscore.tables.steps import Amendment, with_step
-from fastscore.tables.values import convert, is_text, plain, plain_type
 
 
 def sentinel_words(missing: Any) -> tuple[str, ...]:

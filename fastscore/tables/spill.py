@@ -6,8 +6,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from fastscore.compilation import thread_count
 from fastscore.sources.batching import BATCH_ROWS
+from fastscore.system.threads import thread_count
 
 # Each thread needs working memory, whatever DuckDB can spill.
 _DEFAULT_THREADS = 4  # which keep the process under 2 GB

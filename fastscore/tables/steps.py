@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fastscore.scoring.plan import Origin
+from fastscore.columns.arrays import plain
+from fastscore.columns.origin import Origin
+from fastscore.columns.schemas import select_fields
 from fastscore.sources.local import Derived, LocalSource
 from fastscore.sources.piece import Located, Piece
-from fastscore.sources.source import Extension, Partial, Source, select_fields
-from fastscore.tables.values import plain
+from fastscore.sources.source import Extension, Partial, Source
 
 BatchFunction = Callable[[pa.RecordBatch], pa.RecordBatch]
 

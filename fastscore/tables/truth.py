@@ -6,15 +6,17 @@ from functools import partial
 
 import pyarrow as pa
 
+from fastscore.columns.arrays import plain_batch
+from fastscore.columns.origin import Origin
+from fastscore.columns.schemas import empty_batch
+from fastscore.columns.types import plain_type, shared_type
 from fastscore.errors import unknown
-from fastscore.scoring.plan import Origin
 from fastscore.sources.arrow import ArrowReader, lazy_reader
 from fastscore.sources.local import LocalSource
-from fastscore.sources.source import Source, empty_batch
+from fastscore.sources.source import Source
 from fastscore.tables.large_truth import JoinedOnDisk, joined_by_exchange
 from fastscore.tables.outcomes import Join, Outcomes, Sighting
 from fastscore.tables.steps import Amendment, with_step
-from fastscore.tables.values import plain_batch, plain_type, shared_type
 
 IN_MEMORY_ROWS = 2_000_000
 _SAMPLE_ROWS = 1000

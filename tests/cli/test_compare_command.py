@@ -4,7 +4,7 @@ import pyarrow.csv
 import pytest
 
 import fastscore as fs
-from tests.comparison.panels import MODELS, OPTIONS, side_by_side, stacked
+from tests.calls.comparison.panels import MODELS, OPTIONS, side_by_side, stacked
 
 COMMON = ["--observed", "y", "--time", "day", "--horizon", "2", "--reps", "200"]
 NAMED = [f"--forecast={name}=Normal(loc={name}_mu, scale={name}_sd)" for name in MODELS]

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.diagnosis.test_diagnose import diagnose, mixed_table
+from tests.calls.diagnosis.test_diagnose import diagnose, mixed_table
 from tests.forecast_tables import write
 
 

@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 from scipy import stats
 
 import fastscore as fs
-from fastscore.scoring.keys import hash_keys
+from fastscore.columns.hashing import hash_keys
 
 ATOM = fs.Normal(loc=0, scale=0)  # its PIT at 0 is the draw itself
 TEXTS = ["", "a", "exactly8", "nine byte", "ü" * 20, None]

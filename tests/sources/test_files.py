@@ -8,9 +8,9 @@ import pytest
 
 import fastscore as fs
 from fastscore.sources import local
+from fastscore.sources.csv.roles import ColumnRoles
 from fastscore.sources.files import open_paths
 from fastscore.sources.progress import watching
-from fastscore.sources.source import Wanted
 from tests.forecast_tables import NORMAL, assert_summarizes, forecasts, write, write_partitioned
 
 TABLE = forecasts(300)
@@ -189,7 +189,7 @@ def test_one_long_stretch_is_shared_between_threads(tmp_path, name):
     else:
         feather.write_feather(table, tmp_path / name)
     write(tmp_path / "b.parquet", table.slice(0, 5))
-    pieces = [list(piece.read()) for piece in open_paths([tmp_path], Wanted()).pieces(["y"])]
+    pieces = [list(piece.read()) for piece in open_paths([tmp_path], ColumnRoles()).pieces(["y"])]
     lengths = [len(batch) for [(batch, _)] in pieces]
     assert [origin.position for [(_, origin)] in pieces] == [0, *np.cumsum(lengths[:-1])]
     assert sum(lengths) == 2_100_005
@@ -203,7 +203,7 @@ def test_pruning_skips_partitions_and_row_groups_but_keeps_positions(tmp_path):
         low, high = bounds.get("id", (0, 300))
         return bounds["site"] == (2, 2) and not 100 <= low <= high < 200
 
-    pruned = open_paths([tmp_path], Wanted()).prune(["site", "id"], may_match)
+    pruned = open_paths([tmp_path], ColumnRoles()).prune(["site", "id"], may_match)
     found = [
         (batch["id"][0].as_py(), len(batch), at.row, at.position) for batch, at in pruned.batches(["id"])
     ]
@@ -214,7 +214,7 @@ def test_pruning_skips_partitions_and_row_groups_but_keeps_positions(tmp_path):
 def test_wide_rows_come_in_small_batches(tmp_path, name):
     table = pa.table({"members": pa.FixedSizeListArray.from_arrays(np.zeros(3_000_000), 1000)})
     (write(tmp_path / name, table) if name == "a.parquet" else feather.write_feather(table, tmp_path / name))
-    sizes = [len(batch) for batch, _ in open_paths([tmp_path], Wanted()).batches(["members"])]
+    sizes = [len(batch) for batch, _ in open_paths([tmp_path], ColumnRoles()).batches(["members"])]
     assert (sum(sizes), max(sizes)) == (3000, 1048)
 
 

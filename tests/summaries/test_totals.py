@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastscore.summaries.grouping import group_rows
+from fastscore.columns.grouping import group_rows
 from fastscore.summaries.layout import Layout
 from fastscore.summaries.summary import Summary
 from fastscore.summaries.totals import summed

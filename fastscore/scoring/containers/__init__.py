@@ -22,7 +22,7 @@ def apply_to_containers(
     formula: Formula, extra: Arguments, forecast: Forecast, key: Any, member_dim: str | None, **options: Any
 ) -> Any:
     """`arrays.apply`, with a result of the outermost kind among the arguments."""
-    from fastscore.scoring.containers.call import Call
+    from fastscore.scoring.containers.arguments import Call
 
     call = Call.of(formula, extra, forecast, key, options)
     if _holds((operand.value for operand in call.operands()), _loaded("xarray", "DataArray")):

@@ -9,10 +9,11 @@ import dask.array as da
 import numpy as np
 import pyarrow as pa
 
+from fastscore.columns.arrays import ARROW_ARRAYS, decoded, to_float64
+from fastscore.columns.types import is_list, is_numeric
 from fastscore.errors import InvalidForecast
 from fastscore.scoring import feeds
-from fastscore.scoring.arrow import ARROW_ARRAYS, decoded, is_list, is_numeric, to_float64
-from fastscore.scoring.containers.call import Call, Operand
+from fastscore.scoring.containers.arguments import Call, Operand
 from fastscore.scoring.containers.chunk import Chunk
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import xarray as xr
 
 from fastscore.errors import unknown
-from fastscore.scoring.containers.call import Call, Operand
+from fastscore.scoring.containers.arguments import Call, Operand
 
 
 def apply_by_name(call: Call, member_dim: str | None) -> xr.DataArray:

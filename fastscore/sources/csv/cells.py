@@ -5,10 +5,8 @@ from collections.abc import Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-MISSING_WORDS = ("", "NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "NULL", "null", "None")
+from fastscore.columns.values import THOUSANDS
 
-# A mark followed by three digits may separate thousands. Any other shows what the decimal mark is.
-THOUSANDS = {mark: rf"^[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$" for mark in ".,"}
 FRACTION = {mark: rf"^[-+]?\d*[{mark}]\d+([eE][-+]?\d+)?$" for mark in ".,"}
 DAY_OR_MONTH_FIRST = r"^\d{1,2}[-/.]\d{1,2}[-/.]\d{2,4}\b"
 

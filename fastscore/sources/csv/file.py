@@ -11,16 +11,16 @@ from pyarrow.fs import FileSystem
 from fastscore.sources.csv import cells
 from fastscore.sources.csv.blocks import Block, cut_blocks
 from fastscore.sources.csv.header import find_header
+from fastscore.sources.csv.roles import ColumnRoles
 from fastscore.sources.csv.survey import Survey
 from fastscore.sources.csv.text import read_text
 from fastscore.sources.file import DataFile, Stretch
-from fastscore.sources.source import Wanted
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 _BLANK_OR_NUMBER = re.compile(r"-?[\d.,]*")
 
 
-def open_csv(paths: Sequence[str], filesystem: FileSystem, wanted: Wanted) -> list[DataFile]:
+def open_csv(paths: Sequence[str], filesystem: FileSystem, wanted: ColumnRoles) -> list[DataFile]:
     """Columns wanted as numbers are float64. Any other is text, unless a type fits it in every file."""
     survey = Survey(wanted)
     files = [CsvFile(path, filesystem, survey) for path in paths]

@@ -10,10 +10,11 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fastscore.columns.values import MISSING_WORDS, THOUSANDS
 from fastscore.sources.csv import cells
 from fastscore.sources.csv.blocks import Block
 from fastscore.sources.csv.header import Header
-from fastscore.sources.source import Wanted
+from fastscore.sources.csv.roles import ColumnRoles
 
 _ZONED = pa.timestamp("us", "UTC")
 _MEASUREMENT = r"^[-+]?((0|[1-9]\d{0,14})(\.\d*)?|\.\d+)([eE][-+]?\d+)?$|^[-+]?[iI]nf$"
@@ -55,7 +56,7 @@ TIME = (*MEASURE, Reading(pa.timestamp("us"), exact=False), Reading(_ZONED, exac
 class Survey:
     """Shared by the files of a data set, so that a column has one type in all of them."""
 
-    def __init__(self, wanted: Wanted) -> None:
+    def __init__(self, wanted: ColumnRoles) -> None:
         self.wanted = wanted
         self._sentinels = tuple(str(word).strip() for word in wanted.missing)
         self._possible: dict[str, Sequence[Reading]] = {  # what every cell so far allows
@@ -77,7 +78,7 @@ class Survey:
     def missing(self, name: str) -> tuple[str, ...]:
         """The words that stand for a missing value in a column. A sentinel in a key is still a key."""
         is_key = name in self.wanted.labels and name not in self.wanted.numbers
-        return cells.MISSING_WORDS + (() if is_key else self._sentinels)
+        return MISSING_WORDS + (() if is_key else self._sentinels)
 
     def visit(self, header: Header, blocks: Iterable[Block]) -> str:
         """Take in one file, and return its decimal mark."""
@@ -117,7 +118,7 @@ class Survey:
 def _decimal_mark(text: pa.StringArray) -> str | None:
     for mark in ".,":
         fractions = text.filter(pc.match_substring_regex(text, cells.FRACTION[mark]))
-        if pc.match_substring_regex(fractions, cells.THOUSANDS[mark]).false_count:
+        if pc.match_substring_regex(fractions, THOUSANDS[mark]).false_count:
             return mark
     return None
 
@@ -126,6 +127,6 @@ def _doubt(block: Block, name: str, text: pa.StringArray) -> str | None:
     """The message for a number that is ambiguous unless another shows the decimal mark."""
     # Semicolons come from places that write a thousand as 1.000.
     for mark in ",." if block.header.delimiter == ";" else ",":
-        if (row := cells.first_match(text, cells.THOUSANDS[mark])) is not None:
+        if (row := cells.first_match(text, THOUSANDS[mark])) is not None:
             return f"{block.place(row, name)}: {cells.ambiguous_number(text[row].as_py())}"
     return None

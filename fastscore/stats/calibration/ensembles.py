@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
+from fastscore.columns.arrays import list_parts, to_float64
+from fastscore.columns.types import is_list
 from fastscore.scoring import feeds
-from fastscore.scoring.arrow import is_list, list_parts, to_float64
 from fastscore.stats.calibration.histograms import PitHistogram, pearson, series_histogram
 from fastscore.stats.inputs import Floats, as_floats, as_series, check_lengths, present_rows, refuse
 from fastscore.stats.results import Record, or_reason

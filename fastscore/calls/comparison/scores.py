@@ -1,0 +1,60 @@
+"""Which scores can rank models, and which of those need the models to be alike."""
+
+from collections.abc import Sequence
+
+from fastscore import scoring
+from fastscore.calls.comparison.grids import grid_name
+from fastscore.families import Forecast
+from fastscore.scoring.own_scores import OwnScore
+from fastscore.scoring.plan import Plan
+
+# Lower is not better for these. A forecast can bring its width, or any one part of the WIS, to 0 at will.
+_NO_LOSSES = (
+    *(scoring.pit, scoring.normal_score, scoring.coverage, scoring.width),
+    *(scoring.dispersion, scoring.overprediction, scoring.underprediction),
+)
+_LOG_SCORES = ("log_score", "censored_likelihood", "conditional_likelihood")
+_GRID_SCORES = {"levels": ("wis",), "edges": (*_LOG_SCORES, "rps", "brier")}
+_CHECKED = (scoring.log_score, scoring.wis, scoring.rps, scoring.brier)
+
+
+def is_loss(score: OwnScore | str) -> bool:
+    """A function of the user's own is taken to be one."""
+    if isinstance(score, str):
+        return not score.startswith(tuple(function.__name__ for function in _NO_LOSSES))
+    return getattr(score, "func", score) not in _NO_LOSSES  # a partial has it as `func`
+
+
+def default_losses(forecasts: Sequence[Forecast]) -> list[str]:
+    """The default scores that all of the families have."""
+    first, *others = (forecast.default_scores for forecast in forecasts)
+    shared = [name for name in first if is_loss(name) and all(name in own for own in others)]
+    if not shared:
+        raise ValueError("these forecasts have no default score in common: name one, such as pinball_50")
+    return shared
+
+
+def asked_losses(plan: Plan) -> dict[str, OwnScore | str]:
+    """The plan's scores, with a function such as `fs.log_score` as its name, so that it gets its checks."""
+    for name, score in plan.definitions.items():
+        if not is_loss(score):
+            raise ValueError(f"{name} is not a loss, so it cannot rank models: evaluate gives its mean")
+    return {
+        name: next((function.__name__ for function in _CHECKED if function is score), score)
+        for name, score in plan.definitions.items()
+    }
+
+
+def log_scores(plan: Plan) -> list[str]:
+    return _named_like(plan, _LOG_SCORES)
+
+
+def grid_scores(plan: Plan) -> list[str]:
+    """The scores that depend on the forecast's levels or edges."""
+    return _named_like(plan, _GRID_SCORES.get(grid_name(plan.forecast) or "", ()))
+
+
+def _named_like(plan: Plan, stems: tuple[str, ...]) -> list[str]:
+    return [
+        name for name, score in plan.definitions.items() if isinstance(score, str) and score.startswith(stems)
+    ]

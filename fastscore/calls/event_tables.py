@@ -1,0 +1,90 @@
+"""`events`: turn the forecasts of a table into probabilities of an event."""
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, Unpack
+
+import numpy as np
+import pyarrow as pa
+
+from fastscore.calls.evaluation import check_arguments
+from fastscore.calls.inputs import prepare
+from fastscore.calls.keywords import ReadingKeywords, with_shared_keywords
+from fastscore.columns.arrays import to_float64
+from fastscore.columns.origin import Origin
+from fastscore.columns.schemas import as_names, empty_batch
+from fastscore.families import Forecast
+from fastscore.scoring.events import PROBABILITY, thresholds
+from fastscore.scoring.plan import Plan
+from fastscore.scoring.program import Unavailable
+from fastscore.sources.opening import keeping_index
+from fastscore.sources.source import Extension
+from fastscore.system.threads import thread_count
+
+_ADDED = pa.schema([("probability", pa.float64()), ("occurred", pa.float64())])
+
+Threshold = float | str | None
+
+
+@with_shared_keywords
+def events(
+    data: Any,
+    forecast: Forecast,
+    observed: str,
+    *,
+    above: Threshold = None,
+    below: Threshold = None,
+    **shared: Unpack[ReadingKeywords],
+) -> Any:
+    """The data with the `probability` of above < y < below, and whether that `occurred`, as 0 or 1.
+
+    A threshold is a number or a column, and either may be left out. The two new columns are a forecast
+    `Bernoulli(p="probability")` and its outcome. The rest is as in `score`.
+    """
+    observed = check_arguments(forecast, observed)
+    thresholds(above, below)
+    if not all(isinstance(limit, Real | str | None) for limit in (above, below)):
+        raise TypeError("with a table, above= and below= each take a number or a column name")
+    key, threads = as_names(shared["key"], "key"), shared["threads"]
+    limits = [limit for limit in (above, below) if isinstance(limit, str)]
+    thread_count(threads)  # refused now, not when a lazy result is read
+    source, (forecast,), observed = prepare(
+        data if shared["where"] is None and shared["truth"] is None else keeping_index(data),
+        [forecast],
+        observed,
+        shared,
+        numbers=limits,
+        rest=True,
+        key=key,
+    )
+    if taken := [name for name in _ADDED.names if name in source.schema.names]:
+        raise ValueError(f"the data has a column {taken[0]!r} already: rename it")
+    schema = source.select([*forecast.columns(), observed, *limits, *key])
+    event = _Event(Plan(forecast, observed, None, shared["on_invalid"], key), above, below)
+    try:
+        event(empty_batch(schema), Origin())  # checks the columns' types before any work
+    except Unavailable:
+        raise ValueError(
+            f"{type(forecast).__name__} has no CDF to give the probability of an event"
+        ) from None
+    return source.extend(Extension(tuple(schema.names), _ADDED, event), threads=threads)
+
+
+@dataclass(frozen=True)
+class _Event:
+    plan: Plan
+    above: Threshold
+    below: Threshold
+
+    def __call__(self, batch: pa.RecordBatch, origin: Origin) -> pa.RecordBatch:
+        limits = thresholds(self.above, self.below)
+        (probability,), _, _ = self.plan.run([PROBABILITY], batch, origin, limits)
+        y = to_float64(batch.column(self.plan.observed))
+        inside, unknown = np.ones(len(y), bool), np.isnan(y)
+        for limit, holds in ((self.above, np.greater), (self.below, np.less)):
+            if limit is not None:
+                values = to_float64(batch.column(limit)) if isinstance(limit, str) else limit
+                inside &= holds(y, values)
+                unknown |= np.isnan(values)
+        columns = [pa.array(probability, from_pandas=True), pa.array(inside.astype(float), mask=unknown)]
+        return pa.RecordBatch.from_arrays(columns, schema=_ADDED)

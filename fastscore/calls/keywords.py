@@ -1,0 +1,108 @@
+"""The keywords that the calls share, declared once for Python, its editors and the command line.
+
+This module imports no library, so that `fastscore --help` stays instant.
+"""
+
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, TypedDict, TypeVar, cast, get_args
+
+Call = TypeVar("Call", bound=Callable[..., Any])
+Names = str | Sequence[str] | None
+
+
+@dataclass(frozen=True)
+class Keyword:
+    """`meaning` goes into docstrings and `--help`. `form` says how its flag is read."""
+
+    meaning: str
+    metavar: str | None = None
+    form: Literal["text", "names", "repeated", "integer", "choice"] = "text"
+    default: Any = None
+    choices: tuple[str, ...] = ()
+
+
+class ReadingKeywords(TypedDict, total=False):
+    """How a table becomes one row for each forecast and its outcome."""
+
+    key: Annotated[
+        Names,
+        Keyword("Columns that identify a forecast, for long tables and seeded draws.", "COLUMNS", "names"),
+    ]
+    truth: Annotated[Any, Keyword("A second table that holds the outcomes.", "PATH")]
+    on: Annotated[Any, Keyword("Columns on which the truth is joined.", "COLUMNS", "names")]
+    where: Annotated[Any, Keyword("Keep only rows like 'horizon<=2'.", "CONDITION", "repeated")]
+    missing: Annotated[
+        Any, Keyword("Values that stand for a missing number, such as -9999.", "VALUE", "repeated", ())
+    ]
+    on_invalid: Annotated[
+        str,
+        Keyword(
+            "Stop at a parameter outside its domain ('raise'), or leave its row unscored ('null').",
+            form="choice",
+            default="raise",
+            choices=("raise", "null"),
+        ),
+    ]
+    threads: Annotated[
+        int | None,
+        Keyword("By default one for each core, and one for each Spark or Dask task.", "N", "integer"),
+    ]
+
+
+class ScoringKeywords(ReadingKeywords, total=False):
+    """What is computed for each row."""
+
+    scores: Annotated[
+        Any,
+        Keyword("Such as crps, pit and coverage_90. The default depends on the family.", "NAMES", "names"),
+    ]
+    seed: Annotated[int | None, Keyword("Makes random draws repeatable.", "N", "integer")]
+
+
+class GroupingKeywords(ScoringKeywords, total=False):
+    """How rows are put into groups."""
+
+    by: Annotated[Names, Keyword("Columns that define the groups.", "COLUMNS", "names")]
+
+
+class SummaryKeywords(GroupingKeywords, total=False):
+    """What a summary of each group holds."""
+
+    weights: Annotated[
+        str | None, Keyword("Weights for the means, spreads and histograms. Counts ignore them.", "COLUMN")
+    ]
+    bins: Annotated[int, Keyword("How many equal bins the PIT histogram has.", "N", "integer", 10)]
+
+
+def declared(group: Any) -> dict[str, Keyword]:
+    """The keywords of one of the classes above."""
+    return {name: hint.__metadata__[0] for name, hint in group.__annotations__.items()}
+
+
+def only(group: Any, keywords: Any) -> Any:
+    """Those of `keywords` that belong to `group`, to hand on to a call that takes no others."""
+    return {name: value for name, value in keywords.items() if name in declared(group)}
+
+
+def with_shared_keywords(call: Call) -> Call:
+    """Spell out a call's `**shared: Unpack[...]` in its signature and docstring, and fill in the defaults."""
+    signature = inspect.signature(call)
+    *own, rest = signature.parameters.values()
+    keywords = declared(get_args(rest.annotation)[0])
+    defaults = {name: keyword.default for name, keyword in keywords.items()}
+    known = {*(parameter.name for parameter in own), *keywords}
+
+    @functools.wraps(call)
+    def checked(*arguments: Any, **given: Any) -> Any:
+        if strangers := given.keys() - known:
+            raise TypeError(f"{call.__name__}() got an unexpected keyword argument {min(strangers)!r}")
+        return call(*arguments, **defaults | given)
+
+    added = [inspect.Parameter(name, rest.KEYWORD_ONLY, default=value) for name, value in defaults.items()]
+    vars(checked)["__signature__"] = signature.replace(parameters=[*own, *added])
+    listed = "".join(f"\n    {name}: {keyword.meaning}" for name, keyword in keywords.items())
+    checked.__doc__ = f"{inspect.getdoc(call)}\n\nKeyword Args:{listed}"
+    return cast(Call, checked)

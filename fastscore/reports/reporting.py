@@ -1,0 +1,148 @@
+"""`report`."""
+
+import html
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Unpack
+
+from fastscore.calls.evaluation import check_arguments
+from fastscore.calls.keywords import ReadingKeywords, SummaryKeywords, only, with_shared_keywords
+from fastscore.columns.schemas import as_names
+from fastscore.families import Forecast
+from fastscore.system.atomic import replacing
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """`html` is the whole page, and `findings` are the sentences that it leads with."""
+
+    html: str
+    findings: Sequence[str]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the page, whole or not at all."""
+        with replacing(_page_path(path)) as handle:
+            handle.write(self.html.encode())
+
+    def __repr__(self) -> str:
+        return "\n".join(self.findings)
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the page's styles out of the notebook.
+        style = "width: 100%; height: 40em; border: 0"
+        return f'<iframe sandbox style="{style}" srcdoc="{html.escape(self.html)}"></iframe>'
+
+
+@with_shared_keywords
+def report(
+    data: Any,
+    forecast: Mapping[str, Forecast] | Forecast,
+    observed: str,
+    *,
+    output: str | os.PathLike[str] | None = None,
+    time: str | None = None,
+    horizon: int | str | None = None,
+    model: str | None = None,
+    title: str = "Forecast evaluation",
+    metadata: Mapping[str, Any] | None = None,
+    repeats: int = 1,
+    baseline: Any = None,
+    weighting: str | None = None,
+    kernel: str | None = None,
+    lags: int | None = None,
+    level: float | None = None,
+    alpha: float | None = None,
+    block: int | None = None,
+    reps: int | None = None,
+    **shared: Unpack[SummaryKeywords],
+) -> Report:
+    """One self-contained page: which model is ahead, how sure that is, and what is miscalibrated.
+
+    Args:
+        forecast: one forecast, or a dict of named ones for models side by side.
+        output: an .html file to write.
+        time, horizon: as in `diagnose`. Without them the page describes the scores and tests nothing.
+        model: the column that names each row's model, where models are stacked.
+        metadata: anything else that a reader needs, such as the estimation window and the data's vintage.
+
+    The other arguments are those of `diagnose` and `compare`. The first loss among `scores` decides which
+    model is ahead. Without a `seed` that is 0, so that runs agree.
+    """
+    # These need the `plot` extra, whose absence is best known before any work.
+    from fastscore.reports.page import render
+    from fastscore.reports.settings import settings_of
+    from fastscore.reports.study import study
+
+    path = None if output is None else _page_path(output)
+    forecasts = _named(forecast, observed, model)
+    by, key, scores = as_names(shared["by"], "by"), as_names(shared["key"], "key"), shared["scores"]
+    if (name := model if None in forecasts else "model") in by:
+        raise ValueError(f"column {name!r} names the models, so it cannot also be in by=")
+    if (time is None) != (horizon is None):
+        raise ValueError("time= and horizon= go together: the horizon is 1 for forecasts one time step ahead")
+    if not isinstance(metadata, Mapping | None):
+        raise TypeError(f"metadata= takes a dict, not a {type(metadata).__name__}")
+    tests = {"baseline": baseline, "weighting": weighting, "kernel": kernel, "lags": lags, "level": level}
+    tests |= {"alpha": alpha, "block": block, "reps": reps}
+    comparing = {name: value for name, value in tests.items() if value is not None}
+    for name in comparing:
+        if time is None or (model is None and len(forecasts) < 2):
+            raise ValueError(f"{name}= is for a comparison, which needs time=, horizon= and several models")
+
+    timing = {} if time is None else {"time": time, "horizon": horizon}
+    reading = only(ReadingKeywords, shared) | {
+        "key": tuple(dict.fromkeys([*key, time])) if key and time else key,  # as `compare` reads it
+        "seed": shared["seed"] or 0,
+    }
+    summing = {"weights": shared["weights"], "bins": shared["bins"]}
+    found = study(
+        data,
+        forecasts,
+        observed,
+        model=model,
+        by=by,
+        scores=scores,
+        timing=timing,
+        reading=reading,
+        summing=summing,
+        comparing=comparing,
+        repeats=repeats,
+    )
+    given = {
+        "observed": observed,
+        "model": model,
+        "by": by,
+        "scores": scores,
+        **timing,
+        **summing,
+        "repeats": repeats,
+        **reading,
+        "threads": None,  # they change no result
+    }
+    result = Report(*render(found, str(title), settings_of(data, forecasts, given, found), metadata or {}))
+    if path:
+        result.save(path)
+    return result
+
+
+def _named(forecast: Any, observed: str, model: Any) -> dict[str | None, Forecast]:
+    named = dict(forecast) if isinstance(forecast, Mapping) else {None: forecast}
+    for one in named.values():
+        check_arguments(one, observed)
+    if not isinstance(model, str | None):
+        raise TypeError(f"model= takes a column name, not a {type(model).__name__}")
+    if isinstance(forecast, Mapping) and (model or {isinstance(name, str) for name in named} != {True}):
+        raise ValueError("pass a dict of forecasts named with text, or one forecast and the model= column")
+    return named
+
+
+def _page_path(output: str | os.PathLike[str]) -> Path:
+    path = Path(output).expanduser()
+    # So a slip on the command line cannot put the page in the place of a data file.
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise ValueError(f"a report is a web page, so its file must end in .html, unlike {str(path)!r}")
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"cannot write {path}: there is no folder {path.parent}")
+    return path

@@ -1,0 +1,1 @@
+"""What fastscore asks of the machine: threads, memory and files."""
