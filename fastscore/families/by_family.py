@@ -32,6 +32,10 @@ class ByFamily(Forecast):
         return all(forecast.discrete for forecast in self.forecasts.values())
 
     @property
+    def may_cross(self) -> bool:  # type: ignore[override]
+        return any(forecast.may_cross for forecast in self.forecasts.values())
+
+    @property
     def default_scores(self) -> tuple[str, ...]:  # type: ignore[override]
         first, *others = (forecast.default_scores for forecast in self.forecasts.values())
         return tuple(score for score in first if all(score in other for other in others)) or ("pit",)

@@ -88,6 +88,7 @@ DERIVED = Formulas(
     upper_level,
     coverage,
     interval_score,
+    crossing=0.0,
     # The left limits, P(X < y) and P(X >= y), differ from these only at an atom.
     cdf_left="cdf",
     log_cdf_left="log_cdf",

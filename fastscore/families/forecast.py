@@ -33,6 +33,7 @@ class Forecast:
     formulas: ClassVar[Formulas]
     outcomes: ClassVar[Domain] = ANY_NUMBER
     discrete: ClassVar[bool] = False  # the log score is of a mass, not of a density
+    may_cross: ClassVar[bool] = False  # its quantiles are given, and could fall as their level rises
     default_scores: ClassVar[tuple[str, ...]] = ("crps", "log_score", "pit")
     advice: ClassVar[Mapping[str, str]] = {}  # for a score that the family lacks: what to do instead
     one_of: ClassVar[tuple[str, ...]] = ()  # alternative parameters, of which exactly one is given

@@ -1,4 +1,4 @@
-"""In words and counts: the rows that were left out, or scored infinite."""
+"""In words and counts: the rows that were left out, scored infinite, or have crossing quantiles."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -19,12 +19,13 @@ def row_counts(study: Study) -> list[dict[str, Any]]:
         {"model": "all" if name is None else name}
         | {count: sum(summary.table[count].to_pylist()) for count in COUNT_FIELDS}
         | {f"infinite {score}": count for score, count in summary.infinite.items() if score != "pit"}
+        | ({"crossing": summary.crossing} if summary.crossing else {})
         for name, summary in study.summaries.items()
     ]
 
 
 def row_findings(counts: list[dict[str, Any]]) -> Iterator[Finding]:
-    """Rows that the means leave out, or that make them infinite."""
+    """Rows that the means leave out, that make them infinite, or whose quantiles cross."""
     totals: dict[str, int] = {}
     for row in counts:
         totals |= {name: totals.get(name, 0) + count for name, count in row.items() if name != "model"}
@@ -37,6 +38,8 @@ def row_findings(counts: list[dict[str, Any]]) -> Iterator[Finding]:
             forecasts = counted(total, "forecast")
             if name in _LEFT_OUT:
                 yield Finding(f"Left out: {forecasts} with {_LEFT_OUT[name]}{where}.")
+            elif name == "crossing":
+                yield Finding(f"Crossing quantiles in {forecasts}{where}.", "They are scored as given.")
             else:
                 yield Finding(f"An {name} in {forecasts}{where}.", "One is enough to make a mean infinite.")
 

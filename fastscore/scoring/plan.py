@@ -39,6 +39,7 @@ class Computed(NamedTuple):
     status: NDArray[np.uint8]
     unscored: int
     pit_interval: tuple[Floats, Floats] | None
+    crossing: NDArray[np.bool_] | None = None  # the rows whose quantiles cross, if the family has such
 
 
 def _named(scores: Any) -> Iterable[tuple[str, Any]]:
@@ -188,7 +189,8 @@ class Plan:
             if isinstance(d, str) and (draw or n != "pit")
         }
         interval = ["pit_lower", "pit_upper"] * ("pit" in self.definitions)
-        results = [*wanted.values(), *interval] or ["y"]  # with only users' scores, still check the rows
+        crossing = ["crossing"] * self.forecast.may_cross
+        results = [*wanted.values(), *crossing, *interval] or ["y"]  # for users' scores, still check the rows
         outputs, status, unscored = self.run(results, batch, origin)
         values = dict(zip(wanted, outputs, strict=False))
         if own := {name: score for name, score in self.definitions.items() if callable(score)}:
@@ -197,7 +199,8 @@ class Plan:
             for output in (*outputs, *values.values()):
                 output[status != SCORED] = np.nan
         ordered = {name: values[name] for name in self.definitions if name in values}
-        return Computed(ordered, status, unscored, (outputs[-2], outputs[-1]) if interval else None)
+        pits = (outputs[-2], outputs[-1]) if interval else None
+        return Computed(ordered, status, unscored, pits, outputs[len(wanted)] == 1 if crossing else None)
 
     def _columns_by_argument(self, forecast: Forecast) -> dict[str, list[str]]:
         columns = {"y": [self.observed]}

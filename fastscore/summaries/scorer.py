@@ -96,7 +96,8 @@ class Summarizer:
             for name in self._layout.scores
         }
         groups = group_rows(batch, self._layout.by)
-        return Summary(self._layout, [summed(groups, status, weights, scores, self._layout.bins)])
+        totals = summed(groups, status, weights, scores, self._layout.bins, computed.crossing)
+        return Summary(self._layout, [totals])
 
     def _status_with(
         self, weights: np.ndarray, status: np.ndarray, batch: pa.RecordBatch, origin: Origin

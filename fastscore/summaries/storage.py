@@ -11,12 +11,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fastscore.summaries.layout import Layout
-from fastscore.summaries.totals import COUNT_FIELDS, Totals
+from fastscore.summaries.totals import COUNT_FIELDS, CROSSING, Totals
 from fastscore.system.atomic import replacing
 
 FORMAT_VERSION = 1
 _METADATA_KEY = b"fastscore.summary"
 _STATE = "_fastscore_state"  # a group's weights, moments and histogram, end to end
+_CROSSING = "_fastscore_crossing"  # there only if some forecast crosses
 
 
 def save(layout: Layout, totals: Totals, table: pa.Table, path: str | os.PathLike[str]) -> None:
@@ -29,6 +30,8 @@ def save(layout: Layout, totals: Totals, table: pa.Table, path: str | os.PathLik
     # Parquet changes some types, such as timestamps in seconds.
     key_schema = base64.b64encode(totals.keys.schema.serialize()).decode()
     description = json.dumps({"version": FORMAT_VERSION, **asdict(layout), "key_schema": key_schema})
+    if totals.counts[:, CROSSING].any():
+        table = table.append_column(_CROSSING, pa.array(totals.counts[:, CROSSING]))
     table = table.append_column(_STATE, column).replace_schema_metadata({_METADATA_KEY: description})
     with replacing(target.resolve()) as handle:
         pq.write_table(table, handle, write_page_checksum=True)
@@ -55,7 +58,9 @@ def load(path: str | os.PathLike[str]) -> tuple[Layout, Totals]:
     schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(description["key_schema"])))
     batch = pa.record_batch([table[name].combine_chunks() for name in by], names=list(by)).cast(schema)
     totals = Totals.zeros(batch, len(scores), layout.bins)
-    totals.counts[:] = np.column_stack([table[name].to_numpy() for name in COUNT_FIELDS])
+    totals.counts[:, :CROSSING] = np.column_stack([table[name].to_numpy() for name in COUNT_FIELDS])
+    if _CROSSING in table.column_names:
+        totals.counts[:, CROSSING] = table[_CROSSING].to_numpy()
     widths = [int(np.prod(array.shape[1:])) for array in totals.arrays[1:]]
     state = table[_STATE].combine_chunks().flatten().to_numpy().reshape(len(totals), sum(widths))
     for array, values in zip(totals.arrays[1:], np.hsplit(state, np.cumsum(widths[:-1])), strict=True):

@@ -13,11 +13,16 @@ from fastscore.columns.keys import common_keys, sort_order
 from fastscore.summaries import display, storage
 from fastscore.summaries.layout import Layout
 from fastscore.summaries.moments import CENTRE, INFINITE, OFFSET, SPREAD, TOTAL, VARIETY
-from fastscore.summaries.totals import Totals, merged
+from fastscore.summaries.totals import CROSSING, Totals, merged
 
 # Roughly what handling one part costs, in the time that one of its rows takes.
 _PART_COST = 64
 _LEAST_BACKLOG = 4096
+
+
+def crossing_note(count: int, owners: str = "") -> str:
+    forecasts = "1 forecast has" if count == 1 else f"{count:,} forecasts have"
+    return f"{forecasts} crossing quantiles, scored as given{f' ({owners})' if owners else ''}."
 
 
 class Summary:
@@ -71,7 +76,7 @@ class Summary:
         """A row for each group, sorted by the `by` columns. What too few rows leave undefined is null."""
         totals = self._totals
         total, variety = totals.weights[:, TOTAL], totals.weights[:, VARIETY]
-        columns = [*totals.keys.columns, *(pa.array(counts) for counts in totals.counts.T)]
+        columns = [*totals.keys.columns, *(pa.array(counts) for counts in totals.counts.T[:CROSSING])]
         with np.errstate(all="ignore"):
             for state in totals.moments.transpose(1, 2, 0):
                 columns.append(pa.array(state[CENTRE] + state[OFFSET], mask=total == 0))
@@ -89,13 +94,24 @@ class Summary:
         return {name: int(count) for name, count in zip(self.scores, counts, strict=True)}
 
     @property
+    def crossing_by_group(self) -> np.ndarray:
+        """For each row of `table`, how many of its scored forecasts have quantiles that cross."""
+        return self._totals.counts[:, CROSSING].copy()
+
+    @property
+    def crossing(self) -> int:
+        """How many of the scored forecasts have a quantile below that of a lower level."""
+        return int(self.crossing_by_group.sum())
+
+    @property
     def notes(self) -> list[str]:
         """What a reader of the table should also know."""
-        return [
+        infinite = [
             f"{name} is infinite in {count:,} {'row' if count == 1 else 'rows'}."
             for name, count in self.infinite.items()
             if count
         ]
+        return infinite + [crossing_note(self.crossing)] * bool(self.crossing)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write `table` and all that merging needs as a Parquet file, whole or not at all."""

@@ -17,6 +17,7 @@ from fastscore.summaries.group_sums import group_of
 from fastscore.summaries.pit_histogram import spread_over_bins
 
 COUNT_FIELDS = ("n", "n_missing", "n_invalid")
+CROSSING = len(COUNT_FIELDS)  # one more count follows those: the scored rows whose quantiles cross
 MOST_GROUPS = 10_000_000  # about 3 GB with the default scores
 _ONE_GROUP = np.empty(0, np.int32)
 
@@ -26,7 +27,7 @@ class Totals:
     """A row for each group. `moments` explains the state."""
 
     keys: pa.RecordBatch
-    counts: np.ndarray  # groups x COUNT_FIELDS
+    counts: np.ndarray  # groups x (COUNT_FIELDS, CROSSING)
     weights: np.ndarray  # groups x WEIGHT_FIELDS
     moments: np.ndarray  # groups x scores x MOMENT_FIELDS
     histogram: np.ndarray  # groups x bins, in each group's unit of weight
@@ -36,7 +37,7 @@ class Totals:
         groups = keys.num_rows if keys.num_columns else 1
         return cls(
             keys,
-            np.zeros((groups, len(COUNT_FIELDS)), np.int64),
+            np.zeros((groups, CROSSING + 1), np.int64),
             np.zeros((groups, len(moments.WEIGHT_FIELDS))),
             np.zeros((groups, scores, len(moments.MOMENT_FIELDS))),
             np.zeros((groups, bins)),
@@ -85,6 +86,7 @@ def summed(
     weights: np.ndarray | None,
     scores: Mapping[str, np.ndarray | tuple[np.ndarray, np.ndarray]],
     bins: int,
+    crossing: np.ndarray | None = None,
 ) -> Totals:
     """The totals of one batch. A score given as (lower, upper) is the PIT's interval."""
     totals = Totals.zeros(groups.keys, len(scores), bins)
@@ -92,6 +94,9 @@ def summed(
         return totals
     codes = _ONE_GROUP if groups.codes is None else groups.codes
     rows = _count(codes, status, totals.counts)
+    if crossing is not None and crossing.any():
+        owners = groups.numbers(len(status))[crossing & (status == SCORED)]
+        totals.counts[:, CROSSING] = np.bincount(owners, minlength=len(totals))
     kept = None
     if rows.sum() < len(status) or (weights is not None and not weights.all()):
         kept = np.flatnonzero(status == SCORED if weights is None else (status == SCORED) & (weights > 0))

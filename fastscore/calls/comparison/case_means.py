@@ -31,6 +31,7 @@ class CaseMeans:
     cases: NDArray[np.int64]
     states: NDArray[np.int8]  # cells x models
     means: dict[str, Floats]  # for each score, cells x models
+    crossing: list[int]  # for each model, how many of its forecasts have crossing quantiles
 
 
 def keyed_means(keys: Sequence[pa.Array], values: Sequence[Floats]) -> Summary:

@@ -22,6 +22,7 @@ from fastscore.families import Forecast
 from fastscore.stats.comparison.means import choose_kernel
 from fastscore.stats.comparison.panels import WEIGHTINGS
 from fastscore.stats.inputs import check_choice, fraction, whole_number
+from fastscore.summaries.summary import crossing_note
 
 
 @with_shared_keywords
@@ -116,6 +117,9 @@ def compare(
     signed = [name for name, means in cells.means.items() if name in densities or (means < 0).any()]
     if signed and baseline is not None:
         notes.append(f"Skill, a ratio, is left out for what can be negative: {', '.join(signed)}.")
+    if crossing := {name: count for name, count in zip(models, cells.crossing, strict=True) if count}:
+        owners = ", ".join(f"{name}: {count:,}" for name, count in crossing.items())
+        notes.append(crossing_note(sum(crossing.values()), owners))
     return Comparison(
         cells, horizon, _find_baseline(baseline, models), settings, signed_scores=signed, notes=notes
     )

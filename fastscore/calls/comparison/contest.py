@@ -98,7 +98,8 @@ class Contest:
                 rows[model]["note"] = "no case is shared by all models"
         if non_negative:
             for model, figures in self._skills(baseline).items():
-                rows[model] |= figures
+                notes = filter(None, [rows[model].get("note"), figures.get("note")])
+                rows[model] |= figures | {"note": "; ".join(notes)}
         return sorted(
             rows.values(), key=lambda row: [_last_if_absent(row, n) for n in ("mean", "relative_skill")]
         )
@@ -145,15 +146,21 @@ class Contest:
     def _skills(self, baseline: int | None) -> dict[int, Row]:
         # A ratio of mean losses is a ratio of totals, so whole cells can stand in for their cases.
         totals = self._means[:, self.entrants] * self._cases[:, None]
-        relative = dict(zip(self.entrants, relative_skill(totals), strict=True))
+        skills = relative_skill(totals)
+        relative = dict(zip(self.entrants, np.where(np.isinf(skills), np.nan, skills), strict=True))
         rows: dict[int, Row] = {model: {"relative_skill": skill} for model, skill in relative.items()}
         for model in self.entrants if baseline in relative else ():
             assert baseline is not None
             shared = self.shared([model, baseline])
             own, rival = (np.nansum(self._losses(one, shared)) for one in (model, baseline))
             with np.errstate(divide="ignore", invalid="ignore"):
-                rows[model]["skill"] = 1 - own / rival
+                rows[model]["skill"] = 1 - own / rival if rival < math.inf else math.nan
                 rows[model]["scaled_skill"] = relative[model] / relative[baseline]
+        for model, row in rows.items():
+            undefined = [name for name, skill in row.items() if not math.isfinite(skill)]
+            row |= dict.fromkeys(undefined, math.nan)
+            if undefined and self._scored[self._scored[:, model]].sum(axis=1).max() > 1:
+                row["note"] = "a skill needs shared cases on which the mean losses are finite and above 0"
         return rows
 
     def pair_rows(self, ranking: Sequence[int]) -> list[Row]:

@@ -30,7 +30,7 @@ def is_scored(states: NDArray[np.int8]) -> NDArray[np.bool_]:
 class Scored(NamedTuple):
     states: NDArray[np.int8]
     grids: NDArray[np.int64]  # a fingerprint in each row whose scores depend on its grid, and elsewhere 0
-    scores: list[Floats]
+    measures: list[Floats]  # the scores, and then 1 or 0 for crossing quantiles if the family has such
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,10 @@ class ModelScorer:
     """Scores one model's batches. Picklable."""
 
     plan: Plan
+
+    @property
+    def measures(self) -> int:
+        return len(self.plan.scores) + self.plan.forecast.may_cross
 
     def __call__(self, batch: pa.RecordBatch, origin: Origin) -> Scored:
         computed = self.plan.compute(batch, origin)
@@ -49,7 +53,8 @@ class ModelScorer:
         grids = np.zeros(len(batch), np.int64)
         if grid_scores(self.plan):
             grids = np.where(is_scored(states), fingerprints(self.plan.forecast, batch), grids)
-        return Scored(states, grids, list(computed.values.values()))
+        crossing = [] if computed.crossing is None else [computed.crossing.astype(np.float64)]
+        return Scored(states, grids, [*computed.values.values(), *crossing])
 
     def _in_a_region(self, batch: pa.RecordBatch) -> NDArray[np.bool_] | bool:
         """Outside its region a likelihood score reads a probability, whatever the family."""

@@ -1,5 +1,6 @@
 """Models in columns of their own, so that a row is a case."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from functools import partial
 
@@ -22,13 +23,15 @@ def side_by_side_cells(
     labels = [name for name in dict.fromkeys([*keys, *plans[0].key]) if name not in values]
     function = partial(_summarize, tuple(scorers.values()), tuple(keys))
     found, cases, means = reduce_means(source, [*values, *labels], function, labels=labels, threads=threads)
-    scores = plans[0].scores
+    scores, remaining = plans[0].scores, iter(means)
+    by_model = [list(itertools.islice(remaining, scorer.measures)) for scorer in scorers.values()]
     return CaseMeans(
         keys=pa.record_batch(found[: len(keys)], names=list(keys)),
         models=pa.array(list(scorers)),
         cases=cases,
         states=np.column_stack(found[len(keys) :]),
-        means={score: np.column_stack(means[n :: len(scores)]) for n, score in enumerate(scores)},
+        means={score: np.column_stack([own[n] for own in by_model]) for n, score in enumerate(scores)},
+        crossing=[round(own[-1] @ cases) if len(own) > len(scores) else 0 for own in by_model],
     )
 
 
@@ -42,5 +45,5 @@ def _summarize(
         states.ravel()[off_grid(case, np.concatenate([own.grids for own in scored]))] = OFF_GRID
     return keyed_means(
         [*(batch[name] for name in keys), *map(pa.array, states)],
-        [score for own in scored for score in own.scores],
+        [values for own in scored for values in own.measures],
     )

@@ -47,12 +47,14 @@ def stacked_cells(
         wide[place] = values[named]
         return wide
 
+    crossing = means[-1] if plan.forecast.may_cross else 0.0
     return CaseMeans(
         keys=pa.record_batch(cells.columns[:-1], names=list(keys)),
         models=names,
         cases=widened(cases, 0).max(axis=1, initial=0),
         states=widened(np.asarray(states), ABSENT),
-        means={score: widened(values, np.nan) for score, values in zip(plan.scores, means, strict=True)},
+        means={score: widened(values, np.nan) for score, values in zip(plan.scores, means, strict=False)},
+        crossing=[round(count) for count in widened(crossing * cases, 0).sum(axis=0)],
     )
 
 
@@ -68,7 +70,7 @@ class _Steps:
 
     def _schema(self, labels: Sequence[str], *extra: pa.DataType) -> pa.Schema:
         stem = unused_name("added", self.labels.names)
-        kinds = [pa.int8(), *extra, *[pa.float64()] * len(self.scorer.plan.scores)]
+        kinds = [pa.int8(), *extra, *[pa.float64()] * self.scorer.measures]
         added = [pa.field(f"{stem}{n}", kind) for n, kind in enumerate(kinds)]
         return pa.schema([*map(self.labels.field, labels), *added])
 

@@ -12,6 +12,7 @@ from fastscore.calls.diagnosis.reduction import Sums
 from fastscore.calls.diagnosis.result import Diagnosis
 from fastscore.calls.timeline import split_series
 from fastscore.scoring.normal_scores import draw_between
+from fastscore.stats.calibration.reading import with_crossing
 from fastscore.stats.events.decompositions import Corp, corp_of
 from fastscore.stats.events.grouping import Pooled
 from fastscore.stats.inputs import Floats, settle_seed
@@ -28,7 +29,7 @@ def assemble(
     labels = {name: python_values(summary.table[name]) for name in by}
     corps = _corps(sums.by_probability.total(), by, time) if sums.by_probability else None
 
-    groups = []
+    groups, crossing = [], summary.crossing_by_group
     for number, series in enumerate(split_series(cells.keys, cells.columns["rows"] > 0, by, time, horizon)):
         label = {name: values[number] for name, values in labels.items()}
         corp = next(corps) if corps else None
@@ -43,6 +44,8 @@ def assemble(
         else:
             draw = partial(_draw, own, [keys.column(name) for name in identity])
             found = diagnose_series(own, series, bins, draw, range(seed, seed + repeats))
+        if crossing[number]:
+            found["hint"] = with_crossing(found["hint"])
         found["series"] = pa.table(
             {"time": keys.column(time), "rows": own["rows"].astype(np.int64), **found["series"]}
         )

@@ -69,6 +69,16 @@ def has_distinct_levels(table: Table) -> Mask:
 
 
 @inline
+def crossing(table: Table) -> Lanes:
+    """1 where a quantile lies below that of a lower level, and otherwise 0."""
+    levels, values, _ = table
+    result = splat(0.0)
+    for position in range(1, levels.size):
+        result = where(item(values, position) < item(values, position - 1), 1.0, result)
+    return result
+
+
+@inline
 def wis(y: Lanes, table: Table) -> Lanes:
     levels, values, _ = table
     result = splat(0.0)
@@ -165,7 +175,7 @@ def has_level(level: Lanes, table: Table) -> Mask:
 
 _NO_LEVEL = "each level that a score needs must be among the levels (coverage_90 needs 0.05 and 0.95)"
 _ANY_LEVELS = COARSE_PIT.extended(
-    *(table, wis, parts, dispersion, overprediction, underprediction),
+    *(table, crossing, wis, parts, dispersion, overprediction, underprediction),
     *(neighbours, pit_lower, pit_upper, quantile),
     rules=[
         Rule(
@@ -184,12 +194,13 @@ class Quantiles(Forecast):
     """Quantiles: `values` at the probabilities `levels`, which may be in any order.
 
     WIS = (2/m) sum (1{y < q_i} - level_i)(q_i - y), twice the mean pinball loss (Bracher, Ray, Gneiting and
-    Reich 2021). Crossing quantiles are scored as given, and nothing is interpolated between levels.
+    Reich 2021). Crossing quantiles are scored as given and counted. Nothing is interpolated between levels.
     """
 
     values: Values = parameter(FINITE, vector=True, padding=NAN, stretches=False)
     levels: Values = parameter(PROBABILITY, vector=True, padding=INF, stretches=False)
 
+    may_cross = True
     default_scores = ("wis",)
     advice: ClassVar = dict.fromkeys(
         ("crps", "log_score", "cdf", "logpdf", "mean", "squared_error"),

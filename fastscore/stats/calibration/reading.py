@@ -15,6 +15,7 @@ _NEGLIGIBLE = 0.05
 # Beyond this bias the PITs crowd into one end, where they say little about the spread.
 _BIAS_THAT_HIDES_SPREAD = 1.5
 _SLIGHT_SHARE = 0.02
+_NO_FAULT = "No clear sign of miscalibration."
 
 
 def bias_and_spread(linear: float, quadratic: float) -> tuple[float, float]:
@@ -54,7 +55,12 @@ def hint(battery: Battery, histogram: PitHistogram, bias: float, spread: float, 
                 f"Looks nearly right outside the far tails: {histogram.misplaced:.1%} of rows are misplaced."
             )
         findings.append("wrong in shape (skew or tails)")
-    return f"Looks {', and '.join(findings)}." if findings else "No clear sign of miscalibration."
+    return f"Looks {', and '.join(findings)}." if findings else _NO_FAULT
+
+
+def with_crossing(hint: str) -> str:
+    """The hint for forecasts whose quantiles cross, which the PIT does not show: it puts them in order."""
+    return "Has crossing quantiles." if hint == _NO_FAULT else f"Has crossing quantiles. {hint}"
 
 
 def _faults(histogram: PitHistogram, bias: float, spread: float) -> list[str]:

@@ -14,7 +14,7 @@ def relative_skill(losses: ArrayLike | Mapping[str, ArrayLike]) -> Floats:
 
     `losses` has one row per case and NaN where a model gave no forecast. Below 1 is better than the field.
     A rival with no shared case, or whose mean there is zero or infinite, gives no ratio. A model that
-    shares no case with any other gets NaN.
+    is left with no ratio gets NaN.
     """
     _, matrix = named_columns(losses)
     refuse("losses", matrix, matrix < 0, "not be negative, since relative skill takes their ratios")
@@ -26,4 +26,4 @@ def relative_skill(losses: ArrayLike | Mapping[str, ArrayLike]) -> Floats:
     with np.errstate(divide="ignore", invalid="ignore"):
         log_ratios = np.where(usable, np.log(totals / totals.T), 0.0)
         skill = np.exp(log_ratios.sum(axis=1) / (1 + usable.sum(axis=1)))
-    return np.where((rivals & (present.T @ present > 0)).any(axis=1), skill, np.nan)
+    return np.where(usable.any(axis=1), skill, np.nan)
