@@ -163,6 +163,16 @@ class Forecast:
         """The expected value: inf where it is infinite, NaN where there is none."""
         return _apply("mean", 0.0, self, options)
 
+    def variance(self, **options: Unpack[Options]) -> Any:
+        """E(X - mean)^2: inf where it or the mean is infinite, NaN where there is no mean.
+
+        Examples:
+            >>> import fastscore as fs
+            >>> fs.StudentT(df=[2, 4], loc=0, scale=1).variance()
+            array([inf,  2.])
+        """
+        return _apply("variance", 0.0, self, options)
+
 
 def checked(forecast: Any) -> Forecast:
     if not isinstance(forecast, Forecast):

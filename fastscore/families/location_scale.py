@@ -67,6 +67,11 @@ def quantile(loc: Lanes, scale: Lanes, standard_quantile: Lanes) -> Lanes:
     return where(scale == 0.0, loc, fma(scale, standard_quantile, loc))
 
 
+@inline
+def variance(scale: Lanes, standard_variance: Lanes) -> Lanes:
+    return where(scale == 0.0, 0.0, scale * (scale * standard_variance))
+
+
 @outline
 def _atom_or(atom: Mask, limit: Lanes, elsewhere: Lanes) -> Lanes:
     stay_a_call()
@@ -78,13 +83,14 @@ def _at_atom(z: Lanes, atom: Mask, limit: Lanes, elsewhere: Lanes) -> Lanes:
     return elsewhere if is_ordinary(z) else _atom_or(atom, limit, elsewhere)
 
 
-# A family adds cdf, log_cdf, log_sf, mean and the three formulas named standard_*.
+# A family adds cdf, log_cdf, log_sf, mean and the formulas named standard_*.
 LOCATION_SCALE = Formulas(
     z,
     atom,
     crps,
     logpdf,
     quantile,
+    variance,
     cdf_left=term(_at_atom, limit=0.0, elsewhere="cdf"),
     log_cdf_left=term(_at_atom, limit=-INF, elsewhere="log_cdf"),
     log_sf_left=term(_at_atom, limit=0.0, elsewhere="log_sf"),

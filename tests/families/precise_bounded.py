@@ -41,6 +41,20 @@ class Base:
             return abs(z) * self.tail(abs(z)) + mp.log1p(mp.exp(-abs(z)))
         return self.density(z) * (1 if self.name == "Normal" else (self.df + z * z) / (self.df - 1))
 
+    def second(self, z):
+        """K with K' = -x^2 f."""
+        if mp.isinf(z):
+            return 0 if z > 0 else 2 * self.second(0)
+        if self.name == "Normal":
+            return self.tail(z) + z * self.density(z)
+        if self.name == "StudentT":
+            return (self.df * self.tail(z) + (self.df - 1) * z * self.moment(z)) / (self.df - 2)
+        if z < 0:
+            return 2 * self.second(0) - self.second(-z)
+        # The dilogarithm, at an argument of at most 1/2.
+        tail, overhang = self.tail(z), mp.log1p(mp.exp(-z))
+        return z * (self.moment(z) + overhang) + overhang**2 + 2 * tail * mp.hyp3f2(1, 1, 1, 2, 2, tail)
+
     def pair(self, z):
         if self.name == "Normal":
             return mp.ncdf(-mp.sqrt(2) * z) / mp.sqrt(mp.pi)
@@ -79,9 +93,20 @@ def _censored(base, z, low, high):
     return crps, overhang(abs(low)) - overhang(high), base.tail(-z), base.tail(z), 1
 
 
+def _variance(family, base, low, high):
+    mode, inside = max(low, 0), base.tail(low) - base.tail(high)
+    first, second = base.moment(low) - base.moment(high), base.second(low) - base.second(high)
+    if family == "Truncated":
+        return second / inside - (first / inside) ** 2
+    first, second = first - mode * inside, second - 2 * mode * first + mode**2 * inside
+    for bound, mass in ((low, base.tail(-low)), (high, base.tail(high))):
+        first, second = first + _times(bound - mode, mass), second + _times((bound - mode) ** 2, mass)
+    return second - first**2
+
+
 @mp.workdps(DIGITS)
 def precise(family, base_name, df, loc, scale, lower, upper, y):
-    """The CRPS and the mean; for y strictly between the bounds, the log score, CDF and log tail too."""
+    """The CRPS and the moments; for y strictly between the bounds, the log score, CDF and log tail too."""
     base, nearest = Base(base_name, df), min(max(y, lower), upper)
     low, high, z = ((mp.mpf(x) - loc) / scale for x in (lower, upper, nearest))
     sign = -1 if low + high < 0 else 1
@@ -90,11 +115,14 @@ def precise(family, base_name, df, loc, scale, lower, upper, y):
         base, sign * z, low, high
     )
     below, above = sides[::sign]
+    variance = _variance(family, base, low, high)
     if df is not None and mp.isinf(high):
+        variance = variance if df > 2 else mp.nan if df <= 1 and mp.isinf(low) else mp.inf
         crps = crps if df > 0.5 else mp.inf
         shift = shift if df > 1 else mp.nan if mp.isinf(low) else mp.inf
     mode = min(max(loc, lower), upper)
     values = {"crps": scale * crps + abs(mp.mpf(y) - nearest), "mean": mode + sign * scale * shift}
+    values["variance"] = variance * scale * scale
     if lower < y < upper:
         values["log_score"] = -mp.log(base.density(z) / mass / scale)
         values["log_sf"] = mp.log(above) if above < below else mp.log1p(-below)

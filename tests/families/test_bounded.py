@@ -47,7 +47,7 @@ def test_far_and_narrow_bounds(family, base):
     rows = random_rows(base, 100)
     expected, y = [precise(family, base, *row) for row in rows], np.array([row[-1] for row in rows])
     forecast = forecast_of(family, base, rows)
-    for name in ("crps", "mean") if family == "Censored" else ("crps", "mean", "log_score", "cdf", "log_sf"):
+    for name in ("crps", "mean", "variance", *(("log_score", "cdf", "log_sf") * (family == "Truncated"))):
         for row, got, values in zip(rows, apply_method(name, y, forecast), expected, strict=True):
             _, loc, scale, lower, upper, _ = row
             # These two pass through 0.

@@ -50,6 +50,21 @@ def test_the_crps_is_the_integral_of_the_cdf(forecasts):
             assert fs.crps(y, forecast) == pytest.approx(integral, rel=1e-5), forecast
 
 
+def test_the_variance_is_that_of_the_cdf(forecasts):
+    nodes, weights = leggauss(12)
+    for forecast in forecasts:
+        mean, far = forecast.mean(), forecast.quantile([1e-14, 1 - 1e-14])
+        ends = np.unique([*forecast.quantile(LEVELS), mean])
+        if isinstance(forecast, fs.Ensemble) or not np.ptp(far) < 1e4 * np.ptp(
+            forecast.quantile([0.05, 0.95])
+        ):
+            continue  # an ensemble's is an estimate, and a heavy tail's lies beyond the last level
+        middles, halves = (ends[1:] + ends[:-1]) / 2, np.diff(ends) / 2
+        x = middles[:, None] + halves[:, None] * nodes
+        integral = 2 * ((x - mean) * ((x > mean) - forecast.cdf(x))) @ weights @ halves
+        assert forecast.variance() == pytest.approx(integral, rel=1e-4), forecast
+
+
 def test_the_quantile_is_the_least_point_that_reaches_its_level(forecasts):
     levels = LEVELS[(LEVELS > 1e-9) & (LEVELS < 1 - 1e-9)]
     for forecast in forecasts:

@@ -1,4 +1,4 @@
-"""What `Censored` and `Truncated` share: their bounds, their bases, and the formulas of the CRPS and mean."""
+"""What `Censored` and `Truncated` share: their bounds, their bases, and the CRPS and moments."""
 
 import dataclasses
 import math
@@ -26,7 +26,15 @@ _DF = dataclasses.replace(StudentT.parameters["df"], hoisted=False)
 def for_each_base(extend: Callable[[Formulas, Formulas], Formulas]) -> dict[type[Forecast], Formulas]:
     """A family's formulas over each base. `extend` gets the shared ones and the base's."""
     shared = Formulas(
-        *(shapes.shape, frame.frame, moments.ends, moments.crps, moments.mean),
+        *(
+            shapes.shape,
+            frame.frame,
+            moments.ends,
+            moments.crps,
+            moments.shift,
+            moments.mean,
+            moments.variance,
+        ),
         lower=-math.inf,
         upper=math.inf,
     )

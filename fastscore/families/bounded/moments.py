@@ -1,4 +1,4 @@
-"""The CRPS and the mean. Each closed form also sums its terms' sizes, and so knows when it has cancelled.
+"""The CRPS and the moments. Each closed form also sums its terms' sizes, and so knows when it has cancelled.
 
 The interval is first mirrored to lean to the right, which makes the tails that matter the small ones.
 """
@@ -9,7 +9,7 @@ from fastscore.compilation import inline
 from fastscore.compilation.lanes import Lanes, Mask, any_lane, fma, minimum, splat, where
 from fastscore.families.bounded.frame import Frame, clipped, in_scales
 from fastscore.families.bounded.quadrature import tail_integrals
-from fastscore.families.bounded.shapes import Integrals, integrals
+from fastscore.families.bounded.shapes import Integrals, integrals, second_moment
 from fastscore.special.elementary import INF
 
 # The terms are right to about 1e-15, so a result this much smaller than them is still right to 2e-11.
@@ -102,13 +102,14 @@ def crps(y: Lanes, lower: Lanes, upper: Lanes, frame: Frame, ends: Ends, truncat
     ordinary = frame.spread_out & (abs(outcome) < INF)
     doubtful = _is_doubtful(value, size, ends, frame) & ordinary
     if any_lane(doubtful):
-        left, right = tail_integrals(frame, outcome, truncated, 2.0, doubtful)
+        left, right = tail_integrals(frame, outcome, truncated, 2.0, 0.0, doubtful)
         value = where(doubtful, left + right, value)
     return where(ordinary, fma(frame.scale, abs(value), abs(y - nearest)), abs(y - frame.mode))
 
 
 @inline
-def mean(frame: Frame, ends: Ends, truncated: bool) -> Lanes:
+def shift(frame: Frame, ends: Ends, truncated: bool) -> Lanes:
+    """From the mode to the mean, in scales."""
     near, far = ends.at_near, ends.at_far
     if truncated:
         inverse, cancellation = _truncated_mass(ends)
@@ -119,6 +120,50 @@ def mean(frame: Frame, ends: Ends, truncated: bool) -> Lanes:
     yardstick = where(frame.distance > 0.0, shift, minimum(1.0, frame.left + frame.right))
     doubtful, shift = _is_doubtful(yardstick, size, ends, frame), ends.sign * shift
     if any_lane(doubtful):
-        left, right = tail_integrals(frame, splat(0.0), truncated, 1.0, doubtful)
+        left, right = tail_integrals(frame, splat(0.0), truncated, 1.0, 0.0, doubtful)
         shift = where(doubtful, right - left, shift)
-    return where(frame.spread_out, fma(frame.scale, shift, frame.mode), frame.mode)
+    return where(frame.spread_out, shift, 0.0)
+
+
+@inline
+def mean(frame: Frame, shift: Lanes) -> Lanes:
+    return fma(frame.scale, shift, frame.mode)
+
+
+@inline
+def _truncated_square(ends: Ends, frame: Frame, near: Lanes, far: Lanes, half: Lanes) -> tuple[Lanes, Lanes]:
+    (inverse, cancellation), distance = _truncated_mass(ends), frame.distance
+    near = where(ends.near < 0.0, 2.0 * half - near, near)
+    cross = 2.0 * distance * (ends.at_near.moment - ends.at_far.moment)
+    value = fma((near - far) - cross, inverse, distance * distance)
+    return value, fma(4.0 * near, abs(inverse), cancellation * fma(distance, distance, abs(value)))
+
+
+@inline
+def _censored_square(ends: Ends, frame: Frame, near: Lanes, far: Lanes, half: Lanes) -> tuple[Lanes, Lanes]:
+    start, at_near, at_far = frame.distance, ends.at_near, ends.at_far
+    far_atom = where(at_far.tail > 0.0, ends.far * (ends.far - 2.0 * start) * at_far.tail, 0.0)
+    near_atom = where(at_near.tail > 0.0, ends.near * ends.near * at_near.tail, 0.0)
+    inner = where(ends.near < 0.0, 2.0 * half - near, fma(-2.0 * start, at_near.moment - at_far.moment, near))
+    return (inner + near_atom) + (far_atom - far), 4.0 * where(ends.near < 0.0, half, near)
+
+
+@inline
+def variance(frame: Frame, ends: Ends, truncated: bool, shift: Lanes) -> Lanes:
+    """From the mean square about the mode, which is at most four times the variance."""
+    shape, zero = frame.shape, splat(0.0)
+    near, far = (
+        second_moment(abs(ends.near), ends.at_near, shape),
+        second_moment(ends.far, ends.at_far, shape),
+    )
+    half = second_moment(zero, Integrals(splat(0.5), zero, zero, zero), shape)
+    if truncated:
+        square, size = _truncated_square(ends, frame, near, far, half)
+    else:
+        square, size = _censored_square(ends, frame, near, far, half)
+    doubtful = _is_doubtful(square, 4.0 * size, ends, frame)
+    if any_lane(doubtful):
+        left, right = tail_integrals(frame, zero, truncated, 1.0, 1.0, doubtful)
+        square = where(doubtful, 2.0 * (left + right), square)
+    result = frame.scale * (frame.scale * where(abs(shift) == INF, INF, fma(-shift, shift, square)))
+    return where(frame.spread_out, result, 0.0)

@@ -1,4 +1,4 @@
-"""The CRPS and the mean as integrals of the tails, for the rows in which the closed forms cancel.
+"""The CRPS and the moments as integrals of the tails, for the rows in which the closed forms cancel.
 
 Panels of Gauss and Legendre's rule run outwards from the mode, each as long as the tail stays smooth.
 """
@@ -31,12 +31,16 @@ def _one_side(
     outcome: Lanes,
     truncated: bool,
     power: float,
+    order: float,
     active: Mask,
 ) -> Lanes:
-    """With T the tail on this side: the integral of (1 - T)^power up to `outcome`, and of T^power beyond."""
+    """With T the tail on this side: the integral of (1 - T)^power up to `outcome`, and of T^power beyond.
+
+    With `order` 1 and not 0, each point is weighted by its distance from the mode.
+    """
     shape, endless = frame.shape, extent == INF
     # Far out, the rest of the integral is T^power times Mills's ratio over this.
-    decay = maximum(0.0, power - 1.0 / shape.df)
+    decay = maximum(0.0, power * shape.df - (1.0 + order)) / shape.df
     result = where(endless & (decay == 0.0), INF, 0.0)
     start, tail, active = splat(0.0), splat(1.0), active & (extent > 0.0) & (result == 0.0)
     for _ in range(_MOST_PANELS):
@@ -52,10 +56,12 @@ def _one_side(
             beyond = mass(frame.distance + x, rest, shape)
             tail = exp(log_height + log_fall(frame.distance, x, shape) + log(beyond))
             value = where(before, 1.0 - tail, tail)
-            panel = fma(weight, value * value if power == 2.0 else value, panel)
+            panel = fma(weight * x if order else weight, value * value if power == 2.0 else value, panel)
         result, start = where(active, fma(panel, width, result), result), end
         reached = frame.distance + end
         left_over = (tail * tail if power == 2.0 else tail) * mills_ratio(reached, shape) / decay
+        if order:
+            left_over *= end + frame.distance / maximum(1.0, shape.df - 1.0)
         power_law = endless & (reached * (reached / shape.df) * _NEGLIGIBLE > 1.0)
         done = (end >= outcome) & ((left_over <= _NEGLIGIBLE * result) | power_law | (tail == 0.0))
         result = where(active & done & power_law & (tail > 0.0), result + left_over, result)
@@ -65,11 +71,11 @@ def _one_side(
 
 @outline
 def tail_integrals(
-    frame: Frame, outcome: Lanes, truncated: bool, power: float, active: Mask
+    frame: Frame, outcome: Lanes, truncated: bool, power: float, order: float, active: Mask
 ) -> tuple[Lanes, Lanes]:
     """The integrals to the left and to the right of the mode. `outcome` is in scales from the mode."""
     height = _log_height(frame, truncated)
     return (
-        _one_side(frame, height, frame.left, maximum(0.0, -outcome), truncated, power, active),
-        _one_side(frame, height, frame.right, maximum(0.0, outcome), truncated, power, active),
+        _one_side(frame, height, frame.left, maximum(0.0, -outcome), truncated, power, order, active),
+        _one_side(frame, height, frame.right, maximum(0.0, outcome), truncated, power, order, active),
     )

@@ -16,6 +16,11 @@ NORMAL, LOGISTIC, STUDENT = range(3)
 
 # (-log(1 - S) - S)/S^2, to 1e-17 for S below 1/32.
 _LOGISTIC_SERIES = tuple(1 / power for power in range(2, 13))
+# B_2n/(2 n + 1)!: with w = log(1 + t), -Li2(-t) is w^2/4 plus w times this series in w^2.
+_BERNOULLI_SERIES = tuple(
+    number / math.factorial(2 * n + 1)
+    for n, number in enumerate((1, 1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6))
+)
 
 
 class Shape(NamedTuple):
@@ -116,3 +121,16 @@ def integrals(z: Lanes, shape: Shape, with_pair: bool) -> Integrals:
         squares = where(tail < 1 / 32, tail * tail * polynomial(tail, _LOGISTIC_SERIES), overhang - tail)
         pair = fma(tail, fma(z, tail, 2.0 * overhang), -squares)
     return Integrals(tail, fma(z, tail, overhang), pair, splat(1.0))
+
+
+@inline
+def second_moment(z: Lanes, at: Integrals, shape: Shape) -> Lanes:
+    """The integral of x^2 f from z to inf; NaN where that is infinite."""
+    if shape.kind == LOGISTIC:
+        overhang = log1p_unchecked(exp2_negative(z * -LOG2_E))
+        dilogarithm = overhang * fma(0.25, overhang, polynomial(overhang * overhang, _BERNOULLI_SERIES))
+        result = fma(z, at.moment + overhang, 2.0 * dilogarithm)
+    else:
+        df = shape.df
+        result = where(df > 2.0, fma(df, at.tail, (df - 1.0) * z * at.moment) / (df - 2.0), NAN)
+    return where((z < INF) | (shape.df <= 2.0), result, 0.0)

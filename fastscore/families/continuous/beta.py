@@ -54,6 +54,11 @@ def mean(a: Lanes, b: Lanes) -> Lanes:
     return a / (a + b)
 
 
+@inline
+def variance(a: Lanes, b: Lanes) -> Lanes:
+    return mean(a, b) * mean(b, a) / (a + b + 1.0)
+
+
 @outline
 def _spike_crps(a: Lanes, b: Lanes, x: Lanes, factor: Lanes, balance: Lanes) -> Lanes:
     log_gini = log_gini_step(splat(0.0), a) - log_gini_step(b, a) - log1p(a / b)
@@ -109,7 +114,7 @@ class Beta(Forecast):
     b: Values = parameter(_SHAPE)
 
     formulas = Formulas(
-        *(x, offset, tail, factor, balance, crps, logpdf, quantile, mean),
+        *(x, offset, tail, factor, balance, crps, logpdf, quantile, mean, variance),
         cdf=lower_tail,
         log_cdf=log_lower_tail,
         log_sf=log_upper_tail,

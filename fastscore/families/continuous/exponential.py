@@ -39,5 +39,6 @@ class Exponential(Forecast):
         loc=0.0,
         scale=scale_from_rate,
         standard_quantile="level_hazard",
+        standard_variance=1.0,
         mean="scale",
     )

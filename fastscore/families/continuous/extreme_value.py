@@ -1,14 +1,22 @@
 """Terms shared by the GEV and the GPD, which are both built on 1 + shape z and smooth through shape 0."""
 
 from fastscore.compilation import inline, outline
-from fastscore.compilation.lanes import Lanes, any_lane, copysign, fma, where
+from fastscore.compilation.lanes import Lanes, any_lane, copysign, fma, minimum, polynomial, where
 from fastscore.families.location_scale import log_distance
 from fastscore.special.compensated import exact_product, exact_sum
 from fastscore.special.elementary import INF, exp, expm1, log, log1p_unchecked, softplus
+from fastscore.special.gamma import log_gamma1p
 
 _NEGLIGIBLE = 1e-17
 _NEAR_END = 1 / 64
 _OVERFLOWING = 1e300
+# Within this of order 0 the logs of the gammas cancel, and their series serves (DLMF 5.7.3).
+_STRAIGHT = 0.01
+_ZETA = (  # at 2, 3, ...
+    *(1.6449340668482264, 1.2020569031595942, 1.0823232337111381, 1.03692775514337),
+    *(1.0173430619844492, 1.008349277381923, 1.0040773561979444, 1.0020083928260821),
+)
+_BEND = tuple((-1) ** k * zeta * (2**k - 2) / k for k, zeta in enumerate(_ZETA, 2))
 
 
 @inline
@@ -66,6 +74,19 @@ def stretched(loc: Lanes, scale: Lanes, shape: Lanes, power: Lanes) -> Lanes:
         far = exp(fma(shape, power, log(scale) - log(abs(shape))))
         result = where(steep, loc + copysign(far, shape), result)
     return where(scale == 0.0, loc, result)
+
+
+@inline
+def log_power_variance(order: Lanes) -> Lanes:
+    """The log of the variance of E^order/order for a standard exponential E, and an order above -1/2.
+
+    That is Gamma(1 + order)^2 (e^bend - 1)/order^2, with bend = log Gamma(1 + 2 order)/Gamma(1 + order)^2.
+    """
+    order = minimum(1e300, order)
+    single, series = log_gamma1p(order), polynomial(order, _BEND)
+    bend = fma(-2.0, single, log_gamma1p(2.0 * order))
+    far = bend + log(-expm1(-bend)) - 2.0 * log(abs(order))
+    return fma(2.0, single, where(abs(order) < _STRAIGHT, log(exp_slope(order * order, series)), far))
 
 
 @inline

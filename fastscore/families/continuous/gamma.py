@@ -134,6 +134,7 @@ class Gamma(Forecast):
     formulas = LOCATION_SCALE.extended(
         *(x, offset, log_ratio, log_factor, tail, factor, balance, crps, logpdf, quantile, mean),
         loc=0.0,
+        standard_variance="shape",
         cdf=lower_tail,
         log_cdf=log_lower_tail,
         log_sf=log_upper_tail,

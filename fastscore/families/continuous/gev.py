@@ -5,6 +5,7 @@ from fastscore.families.continuous.extreme_value import (
     base,
     crps_if_finite,
     exp_slope,
+    log_power_variance,
     log_slope,
     reduced,
     stretched,
@@ -89,6 +90,12 @@ def mean(shape: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
     return where((shape < 1.0) | (scale == 0.0), finite, INF)
 
 
+@inline
+def variance(shape: Lanes, scale: Lanes) -> Lanes:
+    finite = exp(fma(2.0, log(scale), log_power_variance(-shape)))
+    return where(scale == 0.0, 0.0, where(shape < 0.5, finite, INF))
+
+
 class GEV(Forecast):
     """The generalised extreme value distribution. A positive `shape` gives a heavy upper tail, 0 the Gumbel.
 
@@ -107,6 +114,7 @@ class GEV(Forecast):
 
     formulas = LOCATION_SCALE.extended(
         *(base, reduced, log_slope, intensity, cdf, log_cdf, log_sf, standard_logpdf, standard_excess, mean),
+        variance,
         finite_crps=LOCATION_SCALE.named["crps"],
         crps=crps_if_finite,
         quantile=term(stretched, power=level_reduced),

@@ -57,6 +57,11 @@ def mean(shape: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
     return where(shape < 1.0, loc + scale / (1.0 - shape), where(scale > 0.0, INF, loc))
 
 
+@inline
+def standard_variance(shape: Lanes) -> Lanes:
+    return where(shape < 0.5, 1.0 / ((1.0 - shape) * (1.0 - shape) * (1.0 - 2.0 * shape)), INF)
+
+
 class GPD(Forecast):
     """The generalised Pareto distribution above `loc`. A positive `shape` gives a heavy tail.
 
@@ -73,6 +78,7 @@ class GPD(Forecast):
 
     formulas = hazards.BY_HAZARD.extended(
         *(base, reduced, log_slope, hazard, log_small_hazard, finite_crps, standard_logpdf, mean),
+        standard_variance,
         crps=crps_if_finite,
         quantile=term(stretched, power="level_hazard"),
     )

@@ -54,5 +54,7 @@ class Laplace(Forecast):
     scale: Values = parameter(NON_NEGATIVE)
 
     formulas = LOCATION_SCALE.extended(
-        tails, standard_excess, standard_logpdf, standard_quantile, cdf, log_cdf, log_sf, mean="loc"
+        *(tails, standard_excess, standard_logpdf, standard_quantile, cdf, log_cdf, log_sf),
+        standard_variance=2.0,
+        mean="loc",
     )

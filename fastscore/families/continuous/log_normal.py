@@ -69,6 +69,13 @@ def mean(meanlog: Lanes, sdlog: Lanes) -> Lanes:
     return exp(fma(0.5 * sdlog, sdlog, meanlog))
 
 
+@inline
+def variance(meanlog: Lanes, sdlog: Lanes) -> Lanes:
+    square = sdlog * sdlog
+    log_spread = where(square > 1e-17, log(-expm1(-square)), 2.0 * log(sdlog))
+    return exp(fma(2.0, meanlog + square, log_spread))
+
+
 @outline
 def _narrow_crps(y: Lanes, log_offset: Lanes, z: Lanes, tail: Lanes, meanlog: Lanes, sdlog: Lanes) -> Lanes:
     """(y - M) (2 Phi(z) - 1) + M (2 Phi(z) - 2 Phi(z - sdlog) - erf(sdlog/2)), with M the mean."""
@@ -126,4 +133,4 @@ class LogNormal(Forecast):
     meanlog: Values = parameter(FINITE)
     sdlog: Values = parameter(NON_NEGATIVE)
 
-    formulas = Normal.formulas.extended(log_y, log_offset, z, atom, crps, logpdf, quantile, mean)
+    formulas = Normal.formulas.extended(log_y, log_offset, z, atom, crps, logpdf, quantile, mean, variance)

@@ -71,5 +71,6 @@ class Logistic(Forecast):
 
     formulas = LOCATION_SCALE.extended(
         *(tail_odds, overhang, standard_excess, standard_logpdf, standard_quantile, cdf, log_cdf, log_sf),
+        standard_variance=math.pi**2 / 3,
         mean="loc",
     )

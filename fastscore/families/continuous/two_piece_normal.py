@@ -120,6 +120,12 @@ def mean(loc: Lanes, scale_left: Lanes, scale_right: Lanes) -> Lanes:
     return fma(_HALF_NORMAL_MEAN, scale_right - scale_left, loc)
 
 
+@inline
+def variance(scale_left: Lanes, scale_right: Lanes) -> Lanes:
+    gap = scale_right - scale_left
+    return fma((1 - 2 / math.pi) * gap, gap, scale_left * scale_right)
+
+
 class TwoPieceNormal(Forecast):
     """Two halves of normal densities, with scales `scale_left` and `scale_right`, joined at the mode `loc`.
 
@@ -135,5 +141,5 @@ class TwoPieceNormal(Forecast):
 
     formulas = LOCATION_SCALE.extended(
         *(on_right, scale, other_scale, masses, log_total_scale, outer_mass, inner_mass, log_tails),
-        *(crps, logpdf, cdf, log_cdf, log_sf, quantile, mean),
+        *(crps, logpdf, cdf, log_cdf, log_sf, quantile, mean, variance),
     )

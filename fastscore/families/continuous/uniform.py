@@ -91,6 +91,7 @@ class Uniform(Forecast):
         *(shrink, span, nearest, below, above, crps, cdf, log_cdf, log_sf, logpdf, quantile),
         loc="lower",
         scale="span",
+        standard_variance=1 / 12,
         mean=term("quantile", level=0.5),
         rules=[Rule(is_ordered, "lower must be at most upper", shows=("lower", "upper"))],
     )

@@ -1,5 +1,6 @@
 from fastscore.compilation import inline
 from fastscore.compilation.lanes import Lanes, any_lane, fma, maximum, minimum, where
+from fastscore.families.continuous.extreme_value import log_power_variance
 from fastscore.families.continuous.half_line import logpdf, scaled_exp
 from fastscore.families.continuous.hazards import BY_HAZARD
 from fastscore.families.domains import NON_NEGATIVE, POSITIVE
@@ -70,6 +71,11 @@ def mean(scale: Lanes, log_standard_mean: Lanes) -> Lanes:
     return scaled_exp(scale, log_standard_mean)
 
 
+@inline
+def variance(scale: Lanes, order: Lanes) -> Lanes:
+    return exp(fma(2.0, log(scale) + log(order), log_power_variance(order)))
+
+
 class Weibull(Forecast):
     """The Weibull distribution, whose survival function is e^-t with t = (y/scale)^shape.
 
@@ -83,7 +89,7 @@ class Weibull(Forecast):
     scale: Values = parameter(NON_NEGATIVE)
 
     formulas = BY_HAZARD.extended(
-        *(log_hazard, hazard, log_factor, order, log_standard_mean, crps, logpdf, quantile, mean),
+        *(log_hazard, hazard, log_factor, order, log_standard_mean, crps, logpdf, quantile, mean, variance),
         loc=0.0,
         log_small_hazard="log_hazard",
     )

@@ -43,5 +43,6 @@ class Normal(Forecast):
         cdf=normal_cdf,
         log_cdf=normal_log_cdf,
         standard_quantile=normal_quantile,
+        standard_variance=1.0,
         mean="loc",
     )

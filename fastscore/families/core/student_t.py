@@ -172,6 +172,11 @@ def mean(df: Lanes, loc: Lanes, scale: Lanes) -> Lanes:
     return where((df > 1.0) | (scale == 0.0), loc, NAN)
 
 
+@inline
+def standard_variance(df: Lanes) -> Lanes:
+    return where(df > 2.0, 1.0 + 2.0 / (df - 2.0), where(df > 1.0, INF, NAN))
+
+
 @outline
 def _excess(z: Lanes, df: Lanes) -> Lanes:
     terms = reach(z, splat(0.0), splat(1.0), z, df)
@@ -217,7 +222,7 @@ class StudentT(Forecast):
     one_of = ("scale", "std")
     formulas = LOCATION_SCALE.extended(
         *(capped_df, reach, power, log_power, scaled_tail),
-        *(standard_excess, standard_logpdf, standard_quantile, crps, cdf, mean),
+        *(standard_excess, standard_logpdf, standard_quantile, standard_variance, crps, cdf, mean),
         scale=scale_from_std,
         finite_crps=LOCATION_SCALE.named["crps"],
         log_cdf=term(_log_side, beyond=_below),

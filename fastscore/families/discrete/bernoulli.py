@@ -51,6 +51,11 @@ def quantile(level: Lanes, p: Lanes) -> Lanes:
     return where((level > 1.0 - p) | (p == 1.0) | ((level == 1.0) & (p > 0.0)), 1.0, 0.0)
 
 
+@inline
+def variance(p: Lanes) -> Lanes:
+    return p * (1.0 - p)
+
+
 class Bernoulli(Forecast):
     """An event that happens (y = 1) with probability `p`, or does not (y = 0).
 
@@ -63,7 +68,7 @@ class Bernoulli(Forecast):
     outcomes = Domain(0.0, 1.0, "0 or 1", whole=True)
     discrete = True
     formulas = Formulas(
-        *(brier, logpdf, passed, cdf, log_cdf, log_sf, quantile),
+        *(brier, logpdf, passed, cdf, log_cdf, log_sf, quantile, variance),
         crps="brier",
         rps="brier",
         mean="p",

@@ -1,5 +1,5 @@
 from fastscore.compilation import inline
-from fastscore.compilation.lanes import Lanes, maximum, minimum, sqrt, where
+from fastscore.compilation.lanes import Lanes, maximum, minimum, where
 from fastscore.families.discrete.beta_counts import gini_shares, log_factor, side_and_ratio
 from fastscore.families.discrete.counts import Cut, Jump, Law, count_formulas
 from fastscore.families.domains import COUNT, PROBABILITY
@@ -43,8 +43,8 @@ def log_mass(count: Lanes, log_factor: Lanes, law: Law) -> Lanes:
 
 
 @inline
-def std(n: Lanes, p: Lanes) -> Lanes:
-    return sqrt(n * p * (1.0 - p))
+def variance(n: Lanes, p: Lanes) -> Lanes:
+    return n * p * (1.0 - p)
 
 
 @inline
@@ -82,5 +82,5 @@ class Binomial(Forecast):
 
     discrete = True
     formulas = count_formulas(cut, log_factor, side_and_ratio, log_mass).extended(
-        law, mean, error, std, lean, deficit, edge, gini, top="n"
+        law, mean, error, variance, lean, deficit, edge, gini, top="n"
     )

@@ -18,6 +18,7 @@ from fastscore.compilation.lanes import (
     maximum,
     minimum,
     splat,
+    sqrt,
     where,
 )
 from fastscore.families.formulas import Formulas, term
@@ -123,6 +124,11 @@ def error(y: Lanes, mean: Lanes) -> Lanes:
 
 
 @inline
+def std(variance: Lanes) -> Lanes:
+    return sqrt(variance)
+
+
+@inline
 def first_guess(level: Lanes, mean: Lanes, std: Lanes, lean: Lanes) -> Lanes:
     """The Cornish-Fisher quantile. `lean` is the third cumulant over the variance."""
     z = normal_quantile(level)
@@ -167,11 +173,11 @@ def _quantile(cut: Any, log_factor: Any, side_and_ratio: Any, log_mass: Any) -> 
 def count_formulas(cut: Any, log_factor: Any, side_and_ratio: Any, log_mass: Any) -> Formulas:
     """A family's formulas, from these four, whose arguments must be as `_quantile` passes them.
 
-    The family adds `law`, `mean`, `std`, `lean`, `deficit` and `gini`.
+    The family adds `law`, `mean`, `variance`, `lean`, `deficit` and `gini`.
     """
     return Formulas(
         *(count, inner_count, cut, log_factor, side_and_ratio, log_mass, tail, jump),
-        *(cdf, cdf_left, logpdf, crps, error, first_guess),
+        *(cdf, cdf_left, logpdf, crps, error, std, first_guess),
         quantile=_quantile(cut, log_factor, side_and_ratio, log_mass),
         log_cdf=term(_log_below, shift=1.0),
         log_sf=term(_log_from, shift=1.0),

@@ -44,6 +44,11 @@ def log_mass(count: Lanes, log_factor: Lanes, law: Law) -> Lanes:
 
 
 @inline
+def variance(mean: Lanes, size: Lanes) -> Lanes:
+    return fma(mean, mean / size, mean)
+
+
+@inline
 def std(mean: Lanes, size: Lanes) -> Lanes:
     return sqrt(mean) * sqrt(1.0 + mean / size)
 
@@ -93,5 +98,5 @@ class NegativeBinomial(Forecast):
 
     discrete = True
     formulas = count_formulas(cut, log_factor, side_and_ratio, log_mass).extended(
-        law, std, lean, deficit, gini, crps, usual_crps=counts.crps
+        law, variance, std, lean, deficit, gini, crps, usual_crps=counts.crps
     )

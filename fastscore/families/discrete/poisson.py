@@ -43,11 +43,6 @@ def log_mass(count: Lanes, log_factor: Lanes, law: Law) -> Lanes:
 
 
 @inline
-def std(mean: Lanes) -> Lanes:
-    return sqrt(mean)
-
-
-@inline
 def deficit(mean: Lanes, jump: Jump) -> Lanes:
     return mean * jump.mass
 
@@ -87,5 +82,5 @@ class Poisson(Forecast):
 
     discrete = True
     formulas = count_formulas(cut, log_factor, side_and_ratio, log_mass).extended(
-        law, std, deficit, gini, brier, lean=1.0
+        law, deficit, gini, brier, variance="mean", lean=1.0
     )

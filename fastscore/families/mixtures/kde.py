@@ -13,7 +13,7 @@ from fastscore.families.domains import FINITE, NON_NEGATIVE, POSITIVE
 from fastscore.families.forecast import Forecast, Model
 from fastscore.families.formulas import Rule, term
 from fastscore.families.location_scale import LOCATION_SCALE
-from fastscore.families.mixtures import bandwidth, crps, split, sums
+from fastscore.families.mixtures import bandwidth, crps, shapes, split, sums
 from fastscore.families.mixtures.components import smoothed
 from fastscore.families.mixtures.shared.epanechnikov import EPANECHNIKOV, epanechnikov_tables
 from fastscore.families.mixtures.shared.gaussian import GAUSSIAN, gaussian_tables
@@ -47,6 +47,7 @@ _PER_ROW = _KDE.extended(
     standard_crps=crps.crps,
     standard_quantile=sums.quantile,
     standard_mean=sums.mean,
+    standard_variance=sums.variance,
     log_cdf=term(sums.log_tail, direction=-1.0),
     log_sf=term(sums.log_tail, direction=1.0),
     rules=[
@@ -73,6 +74,12 @@ def _is_number(value: Any) -> bool:
     return isinstance(value, Real) or (isinstance(value, np.ndarray) and not value.shape)
 
 
+@np.errstate(over="ignore")
+def _variance(ordered: NDArray[np.float64], width: float, kernel: str) -> float:
+    own = 1.0 if kernel == "gaussian" else shapes.COMPACT_VARIANCE
+    return float(np.var(ordered - ordered[len(ordered) // 2]) + own * width * width)
+
+
 def _prepare(sample: NDArray[np.float64], rule: str | float, kernel: str) -> dict[str, Any]:
     """The arguments that replace a shared sample. Where tables cannot, a sample for the direct sums.
 
@@ -91,6 +98,7 @@ def _prepare(sample: NDArray[np.float64], rule: str | float, kernel: str) -> dic
     tables = _TABLES[kernel](shared) | {
         "ranks": lambda: search_in(shared.below),
         "standard_mean": lambda: float(np.mean(ordered)),
+        "standard_variance": lambda: _variance(ordered, width, kernel),
     }
     return {name: (None, functools.cache(build)) for name, build in tables.items()}
 

@@ -42,7 +42,7 @@ def split_left(y: Lanes, mixture: Mixture, atom_weight: Lanes, split: split.Spli
 
 _EQUAL = Formulas(
     *(atom_weight, logpdf, split_left, split.cdf, crps.pivot, crps.baseline, crps.crps),
-    *(sums.log_density, sums.split, sums.mean, sums.quantile),
+    *(sums.log_density, sums.split, sums.mean, sums.variance, sums.quantile),
     mixture=equally_weighted,
     x="y",
     tie=1.0,

@@ -8,6 +8,7 @@ from fastscore.compilation.lanes import Lanes, maximum, minimum, polynomial, sqr
 from fastscore.families.location_scale import z
 from fastscore.special.normal import SQRT_2PI, bell, normal_excess, scaled_tail
 
+COMPACT_VARIANCE = 1 / 5
 # E|T - T' - d| - d for two of Epanechnikov's, in powers of 2 - d.
 COMPACT_PAIR_EXCESS = (0.0, 0.0, 0.0, 0.0, 0.0, 3 / 80, -1 / 80, 1 / 1120)
 

@@ -106,6 +106,19 @@ def mean(mixture: Mixture) -> Lanes:
 
 
 @inline
+def variance(mixture: Mixture) -> Lanes:
+    """The second sum puts back the rounding of the mean."""
+    origin, share = mean(mixture), 1.0 / mixture.total
+    squares, drift, own = splat(0.0), splat(0.0), shapes.COMPACT_VARIANCE if mixture.compact else 1.0
+    for position in range(mixture.centres.size):
+        centre, width, weight = component(mixture, position)
+        gap, weight = centre - origin, weight * share
+        squares += fma(weight * gap, gap, weight * width * (own * width))
+        drift = fma(weight, gap, drift)
+    return where(squares < INF, maximum(0.0, fma(-drift, drift, squares)), squares)
+
+
+@inline
 def _probe(x: Lanes, problem: tuple[Mixture, Lanes]) -> Probe:
     mixture, level = problem
     one = splat(1.0)

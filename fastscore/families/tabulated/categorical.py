@@ -82,13 +82,22 @@ def mean(probs: Items, whole: Lanes, categories: Items) -> Lanes:
 
 
 @inline
+def variance(probs: Items, whole: Lanes, categories: Items, mean: Lanes) -> Lanes:
+    result = splat(0.0)
+    for number in range(probs.size):
+        gap = item(categories, number) - mean
+        result += where(item(probs, number) > 0.0, item(probs, number) / whole * gap * gap, 0.0)
+    return result
+
+
+@inline
 def log_score(mass: Lanes) -> Lanes:
     return 0.0 - mass
 
 
 _NUMERIC = "this needs categories that are numbers in rising order"
 _ORDERED = CLASSES.extended(
-    *(match, position, is_category, is_number_line, place, has_place, quantile, mean),
+    *(match, position, is_category, is_number_line, place, has_place, quantile, mean, variance),
     **LOGS_OF_CDF_LEFT,
     log_score=term(log_score, mass=CLASSES.named["logpdf"]),
     logpdf=term(CLASSES.named["logpdf"], position="place"),

@@ -115,6 +115,16 @@ def mean(probs: Items, edges: Items, whole: Lanes, is_closed: Mask) -> Lanes:
     return where(is_closed, result, NAN)
 
 
+@inline
+def variance(probs: Items, edges: Items, whole: Lanes, mean: Lanes) -> Lanes:
+    result = splat(0.0)
+    for number in range(edges.size - 1):
+        start, end = item(edges, number) - mean, item(edges, number + 1) - mean
+        square = fma(start, start + end, end * end) * (1 / 3)
+        result += where(item(probs, number) > 0.0, item(probs, number) / whole * square, 0.0)
+    return result
+
+
 _OPEN = "is not defined inside an open-ended bin"
 
 
@@ -122,7 +132,7 @@ class Histogram(Forecast):
     """Probabilities `probs` for the bins between `edges`. The first and last edge may be infinite.
 
     Bins hold their left edge, and the last bin its right edge too. The log score, Brier score, RPS and PIT
-    see only the outcome's bin. The CRPS, CDF, quantiles and mean spread a bin's probability evenly over it.
+    see only the outcome's bin. The CRPS, CDF, quantiles and moments spread its probability evenly over it.
     """
 
     probs: Values = parameter(NON_NEGATIVE, vector=True, stretches=False)
@@ -130,7 +140,7 @@ class Histogram(Forecast):
 
     discrete = True
     formulas = COARSE_PIT.extended(
-        *(bin_of, position, is_closed, cdf, crps, quantile, mean),
+        *(bin_of, position, is_closed, cdf, crps, quantile, mean, variance),
         **CLASSES.named,
         rules=[
             Rule(has_edges, "edges must rise, and be one more than probs", ("edges", "probs")),

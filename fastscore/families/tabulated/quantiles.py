@@ -203,7 +203,7 @@ class Quantiles(Forecast):
     may_cross = True
     default_scores = ("wis",)
     advice: ClassVar = dict.fromkeys(
-        ("crps", "log_score", "cdf", "logpdf", "mean", "squared_error"),
+        ("crps", "log_score", "cdf", "logpdf", "mean", "variance", "expected_shortfall", "squared_error"),
         "A few quantiles do not fix a distribution: use wis, which approximates the CRPS",
     )
 

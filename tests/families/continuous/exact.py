@@ -185,5 +185,37 @@ def exact(family, y, parameters):
     ]
 
 
+def _power_variance(order):
+    order = order or NUDGE
+    with mp.extradps(70):
+        return (mp.gamma(1 + 2 * order) - mp.gamma(1 + order) ** 2) / order**2 if order > -0.5 else INF
+
+
+VARIANCES = {
+    "Logistic": lambda loc, scale: (mp.pi * scale) ** 2 / 3,
+    "Laplace": lambda loc, scale: 2 * scale**2,
+    "TwoPieceNormal": lambda loc, scale_left, scale_right: (
+        (scale_left**3 + scale_right**3) / (scale_left + scale_right)
+        - 2 / mp.pi * (scale_right - scale_left) ** 2
+    ),
+    "LogNormal": lambda meanlog, sdlog: mp.expm1(sdlog**2) * mp.exp(2 * meanlog + sdlog**2),
+    "Exponential": lambda scale=None, rate=None: (scale or 1 / rate) ** 2,
+    "Uniform": lambda lower, upper: (upper - lower) ** 2 / 12,
+    "GPD": lambda shape, loc, scale: (scale / (1 - shape)) ** 2 / (1 - 2 * shape) if shape < 0.5 else INF,
+    "GEV": lambda shape, loc, scale: scale**2 * _power_variance(-shape),
+    "Weibull": lambda shape, scale: (scale / shape) ** 2 * _power_variance(1 / shape),
+    "Gamma": lambda shape, scale=None, rate=None: shape * (scale or 1 / rate) ** 2,
+    "Beta": lambda a, b: a * b / (a + b) ** 2 / (a + b + 1),
+}
+
+
+@mp.workdps(90)
+def exact_variance(family, parameters):
+    rows = (
+        dict(zip(parameters, map(mp.mpf, row), strict=True)) for row in zip(*parameters.values(), strict=True)
+    )
+    return np.array([float(VARIANCES[family](**row)) for row in rows])
+
+
 def column(rows, name):
     return np.array([float(getattr(row, name)) for row in rows])

@@ -11,7 +11,7 @@ from fastscore.scoring import feeds
 from fastscore.scoring.job import Job
 
 EACH_FAMILY = pytest.mark.parametrize("family", continuous.__all__)
-RESULTS = ("crps", "logpdf", "cdf", "log_cdf", "log_sf", "mean", "cdf_left")
+RESULTS = ("crps", "logpdf", "cdf", "log_cdf", "log_sf", "mean", "variance", "cdf_left")
 
 
 def compute(y, forecast):

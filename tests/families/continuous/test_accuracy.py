@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import fastscore as fs
-from tests.families.continuous.exact import column, exact
+from tests.families.continuous.exact import column, exact, exact_variance
 from tests.families.continuous.inputs import EACH_FAMILY, Inputs, compute
 
 ROWS = 200
@@ -15,6 +15,7 @@ def check_against_high_precision(family, y, parameters):
     for name in ("crps", "logpdf", "cdf", "log_cdf", "log_sf", "mean"):
         atol = RTOL if name == "logpdf" else 1e-300
         np.testing.assert_allclose(got[name], column(rows, name), RTOL, atol, err_msg=name)
+    np.testing.assert_allclose(got["variance"], exact_variance(family, parameters), RTOL, 1e-300)
 
 
 @EACH_FAMILY
