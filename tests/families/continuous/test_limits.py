@@ -77,6 +77,7 @@ def test_no_spread_is_an_atom(forecast, place):
         "log_cdf": [-INF, 0, 0],
         "log_sf": [0, -INF, -INF],
         "mean": [place] * 3,
+        "variance": [0] * 3,
     }
     assert forecast.quantile([0, 0.3, 1]).tolist() == [place] * 3
 
