@@ -115,5 +115,5 @@ def check_arguments(forecast: Any, observed: Any) -> str:
 def plan_for(forecast: Forecast, observed: str, shared: ScoringKeywords, **changed: Any) -> Plan:
     """The plan that the shared keywords ask for, but for those that are `changed`."""
     keywords: Any = {**shared, **changed}
-    key = as_names(keywords["key"], "key")
-    return Plan(forecast, observed, keywords["scores"], keywords["on_invalid"], key, keywords["seed"])
+    as_given = {name: keywords[name] for name in ("scores", "on_invalid", "seed", "scaled_by", "transform")}
+    return Plan(forecast, observed, key=as_names(keywords["key"], "key"), **as_given)

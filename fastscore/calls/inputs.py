@@ -10,6 +10,7 @@ from fastscore.calls.opening import open_data
 from fastscore.columns.schemas import as_names, empty_batch
 from fastscore.families import Forecast
 from fastscore.scoring.binding import refuse_numbers_as_names
+from fastscore.scoring.requests import score_columns
 from fastscore.sources.arrow import ArrowReader
 from fastscore.sources.csv.roles import ColumnRoles
 from fastscore.sources.source import Source
@@ -47,6 +48,8 @@ def prepare(
     if on and truth is None:
         raise ValueError("on= names the columns on which truth= is joined, but there is no truth=")
     conditions, sentinels, on = parse_where(where), sentinel_words(missing), tuple(dict.fromkeys(on))
+    asked = score_columns(shared.get("scores"), shared.get("scaled_by"))  # type: ignore[arg-type]
+    numbers = (*numbers, *(name for name in asked if name != stored))
     own, outcome = forecast_roles(forecasts, observed)
     beside = outcome if truth is None else ColumnRoles()
     wanted = ColumnRoles(

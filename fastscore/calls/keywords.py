@@ -5,7 +5,7 @@ This module imports no library, so that `fastscore --help` stays instant.
 
 import functools
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypedDict, TypeVar, cast, get_args
 
@@ -60,6 +60,17 @@ class ScoringKeywords(ReadingKeywords, total=False):
         Keyword("Such as crps, pit and coverage_90. The default depends on the family.", "NAMES", "names"),
     ]
     seed: Annotated[int | None, Keyword("Makes random draws repeatable.", "N", "integer")]
+    scaled_by: Annotated[
+        str | None, Keyword("Divide each loss in the outcome's units by this, before any mean.", "COLUMN")
+    ]
+    transform: Annotated[
+        str | None,
+        Keyword(
+            "Score an ensemble or quantiles, and the outcome, on this scale.",
+            form="choice",
+            choices=("log1p", "log", "sqrt"),
+        ),
+    ]
 
 
 class GroupingKeywords(ScoringKeywords, total=False):
@@ -99,6 +110,8 @@ def with_shared_keywords(call: Call) -> Call:
     def checked(*arguments: Any, **given: Any) -> Any:
         if strangers := given.keys() - known:
             raise TypeError(f"{call.__name__}() got an unexpected keyword argument {min(strangers)!r}")
+        if isinstance(given.get("scores"), Iterator):  # they are read more than once
+            given["scores"] = list(given["scores"])
         return call(*arguments, **defaults | given)
 
     added = [inspect.Parameter(name, rest.KEYWORD_ONLY, default=value) for name, value in defaults.items()]

@@ -30,7 +30,7 @@ def evaluate(format: str, save: str | None, **keywords: Any) -> None:
 
     with progress_bar():
         summary = calls.evaluate(**keywords)
-    print_table(summary.table, format, summary.by, summary.notes)
+    print_table(summary.brief if format == "table" else summary.table, format, summary.by, summary.notes)
     if format == "table" and "pit" in summary.scores and keywords["bins"] <= _MOST_PRINTED_BINS:
         _print_histograms(summary, keywords["bins"])
     if save:

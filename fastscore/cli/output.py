@@ -11,9 +11,8 @@ from typing import Any
 
 import click
 import pyarrow as pa
-from rich.cells import cell_len
 
-from fastscore.summaries.display import ShownColumn, printable, python_values, shown_columns, text_lines
+from fastscore.summaries.display import ShownColumn, in_blocks, printable, python_values, shown_columns
 
 # A spreadsheet runs a cell that starts with one of these, also after white space.
 _FORMULA_STARTS = ("=", "+", "-", "@")
@@ -40,7 +39,8 @@ def print_table(table: pa.Table, format: str, labels: Sequence[str] = (), notes:
 
 
 def print_columns(columns: list[ShownColumn], labels: Sequence[str]) -> None:
-    click.echo("\n\n".join("\n".join(text_lines(block)) for block in _blocks(columns, labels)))
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else math.inf
+    click.echo(in_blocks(columns, labels, width))
 
 
 def _rows(table: pa.Table) -> Iterator[tuple[Any, ...]]:
@@ -68,22 +68,3 @@ def _csv_cell(value: Any) -> Any:
 
 def _as_text(text: str) -> str:
     return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) or text.startswith(("\t", "\r")) else text
-
-
-def _blocks(columns: list[ShownColumn], labels: Sequence[str]) -> list[list[ShownColumn]]:
-    """Columns in blocks that fit the terminal, each of which repeats the labels."""
-    if not sys.stdout.isatty():
-        return [columns]
-
-    def width(shown: list[ShownColumn]) -> int:
-        return sum(2 + max(map(cell_len, [column.name, *column.cells])) for column in shown)
-
-    heads = [column for column in columns if column.name in labels]
-    room = shutil.get_terminal_size().columns + 2 - width(heads)
-    blocks: list[list[ShownColumn]] = [[]]
-    for column in columns:
-        if column.name not in labels:
-            if blocks[-1] and width([*blocks[-1], column]) > room:
-                blocks.append([])
-            blocks[-1].append(column)
-    return [[*heads, *block] for block in blocks]

@@ -5,7 +5,7 @@ from typing import Any
 from fastscore.compilation import inline
 from fastscore.compilation.lanes import Lanes, Mask, maximum, where
 from fastscore.families.formulas import Formulas, Rule, term
-from fastscore.special.elementary import exp, log, log1p
+from fastscore.special.elementary import INF, exp, log, log1p
 
 
 @inline
@@ -46,6 +46,33 @@ def has_mean(mean: Lanes) -> Mask:
 
 
 @inline
+def mean_error(y: Lanes, mean: Lanes) -> Lanes:
+    return difference(mean, y)
+
+
+@inline
+def has_variance(variance: Lanes) -> Mask:
+    return variance == variance
+
+
+@inline
+def dss(y: Lanes, mean: Lanes, defined_variance: Lanes) -> Lanes:
+    """Dawid and Sebastiani (1999)."""
+    error = difference(y, mean)
+    return where(defined_variance < INF, error / defined_variance * error + log(defined_variance), INF)
+
+
+@inline
+def has_spread(variance: Lanes) -> Mask:
+    return variance > 0.0
+
+
+@inline
+def magnitude(y: Lanes) -> Lanes:
+    return abs(y)
+
+
+@inline
 def distance(y: Lanes, quantile: Lanes) -> Lanes:
     return abs(difference(y, quantile))
 
@@ -83,6 +110,9 @@ DERIVED = Formulas(
     log_cdf,
     log_sf,
     squared_error,
+    mean_error,
+    dss,
+    magnitude,
     pinball,
     lower_level,
     upper_level,
@@ -104,8 +134,18 @@ DERIVED = Formulas(
     interval_start=term("quantile", level="lower_level"),
     interval_end=term("quantile", level="upper_level"),
     width=term(difference, a="interval_end", b="interval_start"),
+    # As a method, the variance is NaN where there is none. As a score, that makes the row invalid.
+    defined_variance="variance",
+    # Only an ensemble's scores have a bias that comes of its size.
+    crps_fair="crps",
+    twcrps_fair="twcrps",
+    inflated_variance="defined_variance",
+    on_scale="threshold",
     rules=[
-        Rule(has_mean, "squared_error needs a mean, which this forecast lacks", needed_by="squared_error")
+        Rule(has_mean, "squared_error needs a mean, which this forecast lacks", needed_by="squared_error"),
+        Rule(has_mean, "mean_error needs a mean, which this forecast lacks", needed_by="mean_error"),
+        Rule(has_variance, "a score needs a variance, which this forecast lacks", (), "defined_variance"),
+        Rule(has_spread, "dss needs a variance above 0", needed_by="dss"),
     ],
 )
 

@@ -119,6 +119,13 @@ class Forecast:
     def model(self) -> Model:
         return Model(self.formulas, self.arguments())
 
+    def transformed_model(self, transform: str) -> Model:
+        """The model of the forecast and its outcome on the scale of one of `transforms.TRANSFORMS`."""
+        raise ValueError(
+            f"transform= needs an Ensemble or Quantiles forecast, not {type(self).__name__}: "
+            "only their values can be moved to another scale"
+        )
+
     def converted(self, convert: Callable[[Parameter, Any], Any]) -> Self:
         """A copy with each parameter's value passed through `convert`, in nested forecasts too."""
         changes = {

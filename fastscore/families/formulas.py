@@ -39,6 +39,13 @@ class Formulas:
     def __init__(self, *functions: Any, rules: Sequence[Rule] = (), **named: Formula) -> None:
         self.named: Mapping[str, Formula] = {function.__name__: function for function in functions} | named
         self.rules = tuple(rules)
+        self.replaced: Mapping[str, Formula] = {}
+
+    def replacing(self, **replaced: Formula) -> "Formulas":
+        """A copy whose formulas and rules all get these values in place of the arguments as they are read."""
+        copy = self.extended()
+        copy.replaced = replaced
+        return copy
 
     def extended(self, *functions: Any, rules: Sequence[Rule] = (), **named: Formula) -> "Formulas":
         """A copy with formulas added or replaced, and with more rules."""

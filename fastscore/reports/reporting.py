@@ -95,6 +95,8 @@ def report(
     reading = only(ReadingKeywords, shared) | {
         "key": tuple(dict.fromkeys([*key, time])) if key and time else key,  # as `compare` reads it
         "seed": shared["seed"] or 0,
+        "scaled_by": shared["scaled_by"],
+        "transform": shared["transform"],
     }
     summing = {"weights": shared["weights"], "bins": shared["bins"]}
     found = study(

@@ -22,7 +22,7 @@ from fastscore.scoring.draws import stream
 from fastscore.scoring.job import Arguments, Draws, Job
 from fastscore.scoring.mixed import MixedJob, job_for
 from fastscore.scoring.program import Unavailable
-from fastscore.scoring.scores import formula_of
+from fastscore.scoring.scores import score_named
 from fastscore.system.threads import ordered_map, thread_count
 
 # Numbers read in one call of a kernel: enough to hide Python's share, few enough for copies to stay in cache.
@@ -69,7 +69,7 @@ def apply(
         raise faults.lacking(
             forecast,
             str(name),
-            lambda score: job_for(forecast, (formula_of(score),), outcome, bind_array, True),
+            lambda score: job_for(forecast, (score_named(score).formula,), outcome, bind_array, True),
         ) from None
     shape = _common_shape(job)
     rows = math.prod(shape)

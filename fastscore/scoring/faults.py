@@ -13,7 +13,7 @@ from fastscore.families.by_family import ByFamily
 from fastscore.families.forecast import Forecast
 from fastscore.scoring.job import Fault
 from fastscore.scoring.program import Unavailable
-from fastscore.scoring.scores import NUMBERED, PLAIN
+from fastscore.scoring.scores import ROW_SCORES
 
 _SHORT = reprlib.Repr()
 _SHORT.maxlist, _SHORT.maxstring = 30, 100
@@ -47,7 +47,7 @@ def invalid(fault: Fault, place: str, columns: Mapping[str, Sequence[str]] = {})
 def lacking(forecast: Forecast, name: str, attempt: Callable[[str], object]) -> ValueError:
     """The error for a score or method that `forecast` lacks. `attempt` tries one of the others."""
     offered = []
-    for score in (*PLAIN, *NUMBERED):
+    for score in ROW_SCORES:
         try:
             attempt(score)
         except Unavailable:

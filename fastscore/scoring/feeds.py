@@ -72,9 +72,14 @@ class ListFeed(ABC):
     @abstractmethod
     def block(self, shape: Shape, start: int, stop: int) -> Lists: ...
 
+    def flattened(self, shape: Shape, start: int, stop: int) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+        """The rows' items end to end, and the rows' lengths."""
+        items, starts, lengths, step = self.block(shape, start, stop)
+        positions = np.arange(lengths.sum()) - (np.cumsum(lengths) - lengths).repeat(lengths)
+        return items[starts.repeat(lengths) + step * positions].astype(np.float64), lengths
+
     def shown(self, shape: Shape, row: int) -> Any:
-        items, starts, lengths, step = self.block(shape, row, row + 1)
-        return items[starts[0] + step * np.arange(lengths[0])]
+        return self.flattened(shape, row, row + 1)[0]
 
 
 def _strided(matrix: NDArray[Any], dtype: Any) -> Lists:

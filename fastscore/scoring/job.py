@@ -49,9 +49,15 @@ class Job:
     """Computes `results` for `forecast`. `extra` holds the arguments that are not its own, such as `y`."""
 
     def __init__(
-        self, forecast: Forecast, results: tuple[Formula, ...], extra: Arguments, bind: Binder, draws: bool
+        self,
+        forecast: Forecast,
+        results: tuple[Formula, ...],
+        extra: Arguments,
+        bind: Binder,
+        draws: bool,
+        transform: str | None = None,
     ) -> None:
-        formulas, arguments = forecast.model()
+        formulas, arguments = forecast.transformed_model(transform) if transform else forecast.model()
         self._forecast = forecast
         self.feeds: dict[str, Feed] = {}
         self._inputs: list[Any] = []

@@ -19,10 +19,15 @@ from fastscore.scoring.labels import codes
 
 
 def job_for(
-    forecast: Forecast, results: tuple[Formula, ...], extra: Arguments, bind: Binder, draws: bool
+    forecast: Forecast,
+    results: tuple[Formula, ...],
+    extra: Arguments,
+    bind: Binder,
+    draws: bool,
+    transform: str | None = None,
 ) -> "Job | MixedJob":
     kind: Any = MixedJob if isinstance(forecast, ByFamily) else Job
-    return kind(forecast, results, extra, bind, draws)
+    return kind(forecast, results, extra, bind, draws, transform)
 
 
 @kernel(reads(float64), float64, writes(int64))
@@ -44,7 +49,13 @@ class MixedJob:
     """A `Job` for each label."""
 
     def __init__(
-        self, forecast: ByFamily, results: tuple[Formula, ...], extra: Arguments, bind: Binder, draws: bool
+        self,
+        forecast: ByFamily,
+        results: tuple[Formula, ...],
+        extra: Arguments,
+        bind: Binder,
+        draws: bool,
+        transform: str | None,
     ) -> None:
         self._known = list(forecast.forecasts)
         self._labels = bind("family", ByFamily.parameters["family"], forecast.family)
@@ -59,7 +70,7 @@ class MixedJob:
                 name: (point(member.outcomes) if parameter.domain == ByFamily.outcomes else parameter, value)
                 for name, (parameter, value) in extra.items()
             }
-            job = self._jobs[codes(pa.array([label]))[0]] = Job(member, results, own, bind, draws)
+            job = self._jobs[codes(pa.array([label]))[0]] = Job(member, results, own, bind, draws, transform)
             self.feeds |= {f"{name} of {label!r}": feed for name, feed in job.feeds.items()}
 
     @property

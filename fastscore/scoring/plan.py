@@ -4,7 +4,7 @@ import functools
 import numbers
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -15,21 +15,21 @@ from fastscore.columns.hashing import hash_keys
 from fastscore.columns.origin import Origin
 from fastscore.columns.status import SCORED
 from fastscore.errors import unknown
+from fastscore.families.domains import ANY_NUMBER, POSITIVE
 from fastscore.families.forecast import Forecast
 from fastscore.families.formulas import Formula
 from fastscore.families.parameters import Parameter, column_name, point
+from fastscore.families.transforms import check_transform
 from fastscore.scoring import faults
 from fastscore.scoring.binding import bind_column
 from fastscore.scoring.draws import stream
 from fastscore.scoring.job import Arguments, Draws, Fault, Job
 from fastscore.scoring.mixed import MixedJob, job_for
 from fastscore.scoring.own_scores import Floats, OwnScore, own_scores
+from fastscore.scoring.pooled import Pooled, terms_of
 from fastscore.scoring.program import Unavailable
-from fastscore.scoring.scores import formula_of
-
-Scores: TypeAlias = (
-    str | Mapping[str, OwnScore | str] | Iterable[str | OwnScore | Mapping[str, OwnScore]] | None
-)
+from fastscore.scoring.requests import Request, Scores, named, request, score_columns
+from fastscore.scoring.scores import column_argument
 
 
 class Computed(NamedTuple):
@@ -42,20 +42,6 @@ class Computed(NamedTuple):
     crossing: NDArray[np.bool_] | None = None  # the rows whose quantiles cross, if the family has such
 
 
-def _named(scores: Any) -> Iterable[tuple[str, Any]]:
-    if isinstance(scores, Mapping):
-        yield from scores.items()
-    elif isinstance(scores, str):
-        yield scores, scores
-    elif callable(scores):
-        if not getattr(scores, "__name__", "").isidentifier():
-            raise ValueError("name your own score with a dict: scores={'my_loss': function}")
-        yield scores.__name__, scores
-    else:
-        for score in scores:
-            yield from _named(score)
-
-
 @dataclass(frozen=True, init=False, eq=False)
 class Plan:
     """What to compute from each batch. It is picklable, and holds no kernel."""
@@ -66,6 +52,8 @@ class Plan:
     on_invalid: str
     key: tuple[str, ...]
     seed: int | None
+    scaled_by: str | None
+    transform: str | None
 
     def __init__(
         self,
@@ -75,6 +63,8 @@ class Plan:
         on_invalid: str = "raise",
         key: str | Sequence[str] | None = (),
         seed: int | None = None,
+        scaled_by: str | None = None,
+        transform: str | None = None,
     ) -> None:
         if not isinstance(forecast, Forecast):
             raise TypeError(
@@ -84,16 +74,19 @@ class Plan:
             raise TypeError(f"observed must name a column, not be of type {type(observed).__name__}")
         if seed is not None and not isinstance(seed, numbers.Integral):
             raise TypeError(f"seed must be an integer, not {seed!r}")
-        named = list(_named(forecast.default_scores if scores is None else scores))
-        if not named or len(dict(named)) < len(named):
+        asked = list(named(forecast.default_scores if scores is None else scores))
+        if not asked or len(dict(asked)) < len(asked):
             raise ValueError(
-                f"scores must name at least one score, and each once, not {[n for n, _ in named]}"
+                f"scores must name at least one score, and each once, not {[n for n, _ in asked]}"
             )
-        if any((name == "pit") != (definition == "pit") for name, definition in named):
+        if any((name == "pit") != (definition == "pit") for name, definition in asked):
             raise ValueError("the name 'pit' belongs to the PIT alone")
+        score_columns(dict(asked), scaled_by)
+        check_transform(transform)
         key = (key,) if isinstance(key, str) else tuple(key or ())
-        self.__dict__.update(forecast=forecast, observed=column_name(observed), definitions=dict(named))
+        self.__dict__.update(forecast=forecast, observed=column_name(observed), definitions=dict(asked))
         self.__dict__.update(on_invalid=on_invalid, key=key, seed=seed)
+        self.__dict__.update(scaled_by=column_name(scaled_by), transform=transform)
         self._check_forecast()
 
     @property
@@ -101,25 +94,57 @@ class Plan:
         return tuple(self.definitions)
 
     @property
+    def _request(self) -> Request:
+        built_in = tuple((name, score) for name, score in self.definitions.items() if isinstance(score, str))
+        return request(built_in, self.scaled_by is not None)
+
+    @property
+    def pooled(self) -> Mapping[str, Pooled]:
+        """Those of the scores that no single row has, such as `rmse`."""
+        return self._request.pooled
+
+    @property
+    def terms(self) -> tuple[str, ...]:
+        """The values that `compute` gives for each row: the other scores, and what the pooled ones need."""
+        return terms_of(self.scores, self.pooled)
+
+    @property
+    def values(self) -> tuple[str, ...]:
+        """The columns that are scored."""
+        further = score_columns(self.definitions, self.scaled_by)
+        return tuple(dict.fromkeys((*self.forecast.columns(), self.observed, *further)))
+
+    @property
     def columns(self) -> tuple[str, ...]:
         """Every column that is read."""
         key = self.key if "pit" in self.definitions and self.seed is not None else ()
-        return tuple(dict.fromkeys((*self.forecast.columns(), self.observed, *key)))
+        return tuple(dict.fromkeys((*self.values, *key)))
+
+    @property
+    def needs_positions(self) -> bool:
+        """Whether the draws of the PIT depend on where a row lies in the whole input."""
+        return self.seed is not None and not self.key and "pit" in self.definitions
 
     def _job(
         self, results: Iterable[Formula], batch: Any, place: str = "", extra: Arguments | None = None
     ) -> Job | MixedJob:
-        extra = extra or {"y": (point(self.forecast.outcomes), self.observed)}
-        results = tuple(results)
-        return job_for(
-            self.forecast, results, extra, functools.partial(bind_column, batch, place), "pit" in results
-        )
+        results, bind = tuple(results), functools.partial(bind_column, batch, place)
+        extra = extra or self._arguments(self._request)
+        return job_for(self.forecast, results, extra, bind, "pit" in results, self.transform)
+
+    def _arguments(self, asked: Request) -> Arguments:
+        return {
+            "y": (point(self.forecast.outcomes), self.observed),
+            **{column_argument(column): (point(ANY_NUMBER), column) for column in asked.thresholds},
+            **({"scaled_by": (point(POSITIVE), self.scaled_by)} if asked.uses_scale else {}),
+        }
 
     def _check_forecast(self) -> None:
         """Refuse what is wrong whatever the data: a score that the family lacks, or an invalid constant."""
 
         def attempt(score: str) -> object:
-            return self._job([formula_of(score)], None)
+            asked = request(((score, score),), False)
+            return self._job(asked.formulas.values(), None, extra=self._arguments(asked))
 
         for score in self.definitions.values():
             try:
@@ -182,28 +207,24 @@ class Plan:
         return outputs, status, unscored
 
     def compute(self, batch: Any, origin: Origin = Origin(), draw: bool = True) -> Computed:  # noqa: B008
-        """All scores of a batch, in one pass. Without `draw` the PIT is left as an interval."""
-        wanted = {
-            n: formula_of(d)
-            for n, d in self.definitions.items()
-            if isinstance(d, str) and (draw or n != "pit")
-        }
+        """All `terms` of a batch, in one pass. Without `draw` the PIT is left as an interval."""
+        wanted = {name: formula for name, formula in self._request.formulas.items() if draw or name != "pit"}
         interval = ["pit_lower", "pit_upper"] * ("pit" in self.definitions)
         crossing = ["crossing"] * self.forecast.may_cross
         results = [*wanted.values(), *crossing, *interval] or ["y"]  # for users' scores, still check the rows
         outputs, status, unscored = self.run(results, batch, origin)
         values = dict(zip(wanted, outputs, strict=False))
         if own := {name: score for name, score in self.definitions.items() if callable(score)}:
-            values |= own_scores(own, self.forecast, self.observed, batch, status)
+            values |= own_scores(own, self.forecast, self.observed, self.transform, batch, status)
             unscored = int(np.count_nonzero(status))
             for output in (*outputs, *values.values()):
                 output[status != SCORED] = np.nan
-        ordered = {name: values[name] for name in self.definitions if name in values}
+        ordered = {name: values[name] for name in self.terms if name in values}
         pits = (outputs[-2], outputs[-1]) if interval else None
         return Computed(ordered, status, unscored, pits, outputs[len(wanted)] == 1 if crossing else None)
 
     def _columns_by_argument(self, forecast: Forecast) -> dict[str, list[str]]:
-        columns = {"y": [self.observed]}
+        columns = {"y": [self.observed], "scaled_by": [str(self.scaled_by)]}
 
         def note(parameter: Parameter, value: Any) -> Any:
             columns.setdefault(parameter.name, []).extend(parameter.columns(value))

@@ -9,13 +9,15 @@ from fastscore.columns.status import INVALID, SCORED
 from fastscore.compilation import Kernel, float64, reads, uint8, writes
 from fastscore.compilation.cache import source_digest
 from fastscore.compilation.graph import Graph
+from fastscore.families.brier import BRIER
 from fastscore.families.derived import DERIVED
 from fastscore.families.formulas import Formula, Formulas, Rule, Term
 from fastscore.families.parameters import Parameter
 from fastscore.families.tail_likelihood import TAIL_LIKELIHOOD
 from fastscore.scoring import checks, draws, loop, readers
 
-_FALLBACK = DERIVED.extended(draws.pit, rules=TAIL_LIKELIHOOD.rules, **TAIL_LIKELIHOOD.named)
+_FALLBACK = DERIVED.extended(draws.pit, rules=TAIL_LIKELIHOOD.rules, **TAIL_LIKELIHOOD.named, **BRIER.named)
+_NO_FORMULAS = Formulas()
 
 
 # The usual kinds of input have names, which hash faster than their descriptions do.
@@ -45,7 +47,7 @@ class Unavailable(LookupError):
 
 
 class _Builder:
-    def __init__(self, slots: tuple[Slot, ...]) -> None:
+    def __init__(self, slots: tuple[Slot, ...], replaced: Mapping[str, Formula]) -> None:
         self.graph = Graph()
         self.row = self.graph.input()
         self.constants: dict[float, int] = {}
@@ -61,6 +63,11 @@ class _Builder:
                 self.size = self.graph.call(readers.longest, self.size, source, self.row)
         self.arguments = {
             slot.name: self._read(slot, source) for slot, source in zip(slots, inputs, strict=True)
+        }
+        self.arguments |= {
+            name: self.value(formula, _NO_FORMULAS, {})
+            for name, formula in replaced.items()
+            if name in self.arguments
         }
 
     def _read(self, slot: Slot, source: int) -> int:
@@ -124,7 +131,10 @@ class _Builder:
     def _add_rules(self, needed_by: str | None, formulas: Formulas, bound: Mapping[str, int]) -> None:
         for rule in (*formulas.rules, *_FALLBACK.rules):
             if rule.needed_by == needed_by:
-                self.checks.setdefault(self.value(rule.holds, formulas, bound), rule)
+                # Where a name is bound to an argument, such as a column of thresholds, quote that.
+                names = {node: name for name, node in self.arguments.items()}
+                shows = tuple(names.get(bound.get(name, -1), name) for name in rule.shows)
+                self.checks.setdefault(self.value(rule.holds, formulas, bound), rule._replace(shows=shows))
 
     def verdict(self) -> tuple[int, int]:
         """The nodes that say whether all rows surely pass every check, and their status."""
@@ -146,8 +156,13 @@ _kernels: dict[str, Kernel] = {}
 def program(formulas: Formulas, inputs: tuple[tuple[Any, ...], ...], results: tuple[Formula, ...]) -> Program:
     """The program for `results`, given each slot's fields. Nothing compiles until its kernel is called."""
     slots = tuple(Slot(name, parameter, _KINDS.get(kind, kind)) for name, parameter, kind in inputs)
-    builder = _Builder(slots)
+    builder = _Builder(slots, formulas.replaced)
     nodes = [builder.value(result, formulas, {}) for result in results]
+    sorts = [s.parameter.sorted_for for s in slots if s.parameter and s.parameter.sorted_for in builder.used]
+    if sorts:
+        # A list may arrive sorted or not. Sorting first gives every sum one order, and so the same bits.
+        builder = _Builder(slots, formulas.replaced)
+        nodes = [builder.value(result, formulas, {}) for result in (*sorts, *results)][len(sorts) :]
     fused = builder.graph.fuse(nodes, *builder.verdict())
     given = tuple(slot.kind for slot in slots) + (float64,) * len(builder.constants)
     signature = (given, (writes(float64),) * len(results), writes(uint8))

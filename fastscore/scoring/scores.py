@@ -1,62 +1,146 @@
 """The names that `scores=` takes, and the formula behind each."""
 
+import functools
+import itertools
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from fastscore.errors import unknown
+from fastscore.families.brier import rps_at
 from fastscore.families.formulas import Formula, term
+from fastscore.scoring.pooled import POOLED
 
-PLAIN = (
-    *("crps", "crps_fair", "log_score", "pit", "brier", "rps"),
-    *("wis", "dispersion", "overprediction", "underprediction", "squared_error", "absolute_error"),
-)
-_NUMBER = r"(-?\d+(?:\.\d+)?(?:e[-+]?\d+)?)"
+Threshold = float | str  # a number, or a column's name
 
 
-def _share(percent: float) -> float:
-    if not 0 < percent < 100:
-        raise ValueError(f"a score's percentage must lie between 0 and 100, not {percent:g}")
-    return percent / 100
+class Score(NamedTuple):
+    """A score that each row has."""
+
+    formula: Formula
+    power: int = 0  # of the outcome's unit, in which the score is measured
+    columns: tuple[str, ...] = ()  # that hold its thresholds
 
 
-def _central(formula: str) -> Callable[[float], Formula]:
-    return lambda percent: term(formula, coverage_level=_share(percent))
+def column_argument(column: str) -> str:
+    """The name by which formulas ask for a column of thresholds."""
+    return f"column {column!r}"
 
 
-def _regional(formula: str) -> dict[str, Callable[..., Formula]]:
-    """The forms of a score that looks only at a region of outcomes."""
+_PLAIN = {
+    "crps": Score("crps", 1),
+    **{name: Score(name) for name in ("log_score", "pit", "brier", "rps", "dss")},
+    **{name: Score(name, 1) for name in ("wis", "dispersion", "overprediction", "underprediction")},
+    **{name: Score(name, 1) for name in ("crps_fair", "absolute_error", "mean_error")},
+    "squared_error": Score("squared_error", 2),
+    "variance": Score("defined_variance", 2),
+}
 
-    def between(start: float, end: float) -> Formula:
-        if not start < end:
-            raise ValueError(
-                f"{formula} needs a lower threshold below the upper one, not {start:g} and {end:g}"
-            )
-        return term(formula, region_start=start, region_end=end)
-
-    return {
-        f"{formula}_above_5": lambda start: between(start, math.inf),
-        f"{formula}_below_0": lambda end: between(-math.inf, end),
-        f"{formula}_between_0_5": between,
-    }
-
-
-# Each key is an example: any numbers may stand in place of its own.
-NUMBERED: dict[str, Callable[..., Formula]] = {
-    "pinball_5": lambda percent: term("pinball", level=_share(percent)),
-    "coverage_90": _central("coverage"),
-    "width_90": _central("width"),
-    "interval_score_90": _central("interval_score"),
-    **_regional("twcrps"),
-    **_regional("censored_likelihood"),
-    **_regional("conditional_likelihood"),
+# These end in a percentage, such as the one given here. It goes to the formula under the given name.
+_LEVELLED = {
+    "pinball": ("5", "level", 1),
+    "coverage": ("90", "coverage_level", 0),
+    "width": ("90", "coverage_level", 1),
+    "interval_score": ("90", "coverage_level", 1),
 }
 
 
-def formula_of(score: str) -> Formula:
-    if score in PLAIN:
-        return score
-    for example, build in NUMBERED.items():
-        if match := re.fullmatch(re.sub(r"\d+", lambda _: _NUMBER, example), score):
-            return build(*map(float, match.groups()))
-    raise unknown("score", score, (*PLAIN, *NUMBERED))
+class _Form(NamedTuple):
+    """A score whose name ends in thresholds."""
+
+    example: str
+    counts: range  # how many thresholds it takes
+    build: Callable[..., Formula]
+    power: int = 0
+
+
+_ONE, _TWO = range(1, 2), range(2, 3)
+_EDGES = range(2, 51)  # each edge is compiled into the kernel
+
+
+def _regional(name: str, power: int = 0) -> dict[str, _Form]:
+    """The forms of a score that looks only at a region of outcomes."""
+
+    def between(start: Formula, end: Formula) -> Formula:
+        return term(name, region_start=start, region_end=end)
+
+    return {
+        f"{name}_above": _Form("5", _ONE, lambda start: between(start, math.inf), power),
+        f"{name}_below": _Form("0", _ONE, lambda end: between(-math.inf, end), power),
+        f"{name}_between": _Form("0_5", _TWO, between, power),
+    }
+
+
+def _events(name: str) -> dict[str, _Form]:
+    """An event and its complement have the same Brier score."""
+    sides = {"above": "at_most", "at_least": "below", "below": "below", "at_most": "at_most"}
+
+    def build(formula: str, threshold: Formula) -> Formula:
+        return term(formula, threshold=threshold)
+
+    return {
+        f"{name}_{event}": _Form("0", _ONE, functools.partial(build, f"{name}_{side}"))
+        for event, side in sides.items()
+    }
+
+
+_WITH_THRESHOLDS = {
+    **_regional("twcrps", 1),
+    **_regional("twcrps_fair", 1),
+    **_regional("censored_likelihood"),
+    **_regional("conditional_likelihood"),
+    **_events("brier"),
+    **_events("brier_fair"),
+    "rps_at": _Form("0_5", _EDGES, lambda *edges: rps_at(edges, fair=False)),
+    "rps_fair_at": _Form("0_5", _EDGES, lambda *edges: rps_at(edges, fair=True)),
+}
+
+# One name of each form. Any other numbers may stand in place of an example's.
+ROW_SCORES = (
+    *_PLAIN,
+    *(f"{stem}_{example}" for stem, (example, *_) in (_LEVELLED | _WITH_THRESHOLDS).items()),
+)
+_NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|inf)", re.ASCII)
+
+
+@functools.lru_cache(maxsize=1024)
+def score_named(name: str) -> Score:
+    if not isinstance(name, str):
+        raise TypeError(f"scores= takes names and functions, not a {type(name).__name__}")
+    if name in _PLAIN:
+        return _PLAIN[name]
+    stem, _, percent = name.rpartition("_")
+    if stem in _LEVELLED and _NUMBER.fullmatch(percent):
+        if not 0 < float(percent) < 100:
+            raise ValueError(f"a score's percentage must lie between 0 and 100, not {float(percent):g}")
+        _, argument, power = _LEVELLED[stem]
+        return Score(term(stem, None, **{argument: float(percent) / 100}), power)
+    for stem, form in _WITH_THRESHOLDS.items():
+        if name.startswith(f"{stem}_") and (ending := name.removeprefix(f"{stem}_")):
+            thresholds = _thresholds(stem, ending, form.counts)
+            columns = tuple(one for one in thresholds if isinstance(one, str))
+            return Score(form.build(*map(_on_scale, thresholds)), form.power, columns)
+    raise unknown("score", name, (*ROW_SCORES, *POOLED))
+
+
+def _thresholds(stem: str, ending: str, counts: range) -> Sequence[Threshold]:
+    words = [ending] if counts == _ONE else ending.split("_and_" if "_and_" in ending else "_")
+    if len(words) not in counts or not all(words):
+        needed = "two" if counts == _TWO else f"from {counts[0]} to {counts[-1]}"
+        raise ValueError(
+            f"{stem}_{ending} must end in {needed} thresholds, as in {stem}_0_5. If a column's name holds "
+            f"an underscore, join the thresholds with _and_, as in {stem}_q_10_and_q_90"
+        )
+    thresholds = [float(word) if _NUMBER.fullmatch(word) else word for word in words]
+    for lower, upper in itertools.pairwise(one for one in thresholds if isinstance(one, float)):
+        if not lower < upper:
+            raise ValueError(
+                f"{stem.rpartition('_')[0]} needs a lower threshold below the upper one, "
+                f"not {lower:g} and {upper:g}"
+            )
+    return thresholds
+
+
+def _on_scale(threshold: Threshold) -> Formula:
+    return term("on_scale", threshold=column_argument(threshold) if isinstance(threshold, str) else threshold)

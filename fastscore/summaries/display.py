@@ -1,6 +1,7 @@
 """Tables for people to read, as text and as HTML."""
 
 import html
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -75,6 +76,24 @@ def text_lines(columns: Sequence[ShownColumn]) -> list[str]:
     return ["  ".join(cells).rstrip() for cells in zip(*aligned, strict=True)]
 
 
+def in_blocks(columns: Sequence[ShownColumn], labels: Sequence[str], width: float) -> str:
+    """The columns as text, in blocks that fit into `width` and each of which repeats the labels."""
+
+    def span(shown: list[ShownColumn]) -> int:
+        return sum(2 + max(map(cell_len, [column.name, *column.cells])) for column in shown)
+
+    if span(list(columns)) <= width + 2:
+        return "\n".join(text_lines(columns))
+    heads = [column for column in columns if column.name in labels]
+    blocks: list[list[ShownColumn]] = [[]]
+    for column in columns:
+        if column.name not in labels:
+            if blocks[-1] and span([*heads, *blocks[-1], column]) > width + 2:
+                blocks.append([])
+            blocks[-1].append(column)
+    return "\n\n".join("\n".join(text_lines([*heads, *block])) for block in blocks)
+
+
 def _abridged(
     table: pa.Table, labels: Sequence[str], notes: Sequence[str]
 ) -> tuple[list[ShownColumn], list[str]]:
@@ -83,9 +102,11 @@ def _abridged(
     return shown_columns(table.slice(0, _SHOWN_ROWS), labels), [*rest, *notes]
 
 
-def as_text(table: pa.Table, labels: Sequence[str] = (), notes: Sequence[str] = ()) -> str:
+def as_text(
+    table: pa.Table, labels: Sequence[str] = (), notes: Sequence[str] = (), width: float = math.inf
+) -> str:
     columns, footer = _abridged(table, labels, notes)
-    return "\n".join([*text_lines(columns), *map(printable, footer)])
+    return "\n".join([in_blocks(columns, labels, width), *map(printable, footer)])
 
 
 def as_html(table: pa.Table, labels: Sequence[str] = (), notes: Sequence[str] = ()) -> str:

@@ -35,13 +35,20 @@ class RowScores:
 
     plan: Plan
 
+    def __post_init__(self) -> None:
+        if pooled := list(self.plan.pooled):
+            raise ValueError(
+                f"{pooled[0]} is a root or ratio of means, so no single row has it: "
+                "ask evaluate, compare or Scorer.summarize for it"
+            )
+
     @property
     def schema(self) -> pa.Schema:
         return pa.schema([(name, pa.float64()) for name in self.plan.scores])
 
     @property
     def needs_positions(self) -> bool:
-        return self.plan.seed is not None and not self.plan.key and "pit" in self.plan.scores
+        return self.plan.needs_positions
 
     def check_free(self, names: Sequence[str]) -> None:
         for name in self.plan.scores:
@@ -68,10 +75,11 @@ class Summarizer:
             raise TypeError(f"weights= takes a column name, not a {type(weights).__name__}")
         self._plan = plan
         self._weights = weights
+        bins = int(bins) if "pit" in plan.scores else 0
         self._layout = Layout(
-            by, tuple(plan.scores), int(bins) if "pit" in plan.scores else 0, weights is not None
+            by, plan.scores, bins, weights is not None, plan.scaled_by, plan.transform, plan.pooled
         )
-        values = [*plan.forecast.columns(), plan.observed, *([] if weights is None else [weights])]
+        values = [*plan.values, *([] if weights is None else [weights])]
         # The key serves only to point at an invalid forecast.
         self.labels = tuple(name for name in dict.fromkeys([*by, *plan.key]) if name not in values)
         self.columns = (*dict.fromkeys(values), *self.labels)
@@ -93,7 +101,7 @@ class Summarizer:
             status = self._status_with(weights, status, batch, origin)
         scores: dict[str, Any] = {
             name: computed.pit_interval if name == "pit" else computed.values[name]
-            for name in self._layout.scores
+            for name in self._layout.terms
         }
         groups = group_rows(batch, self._layout.by)
         totals = summed(groups, status, weights, scores, self._layout.bins, computed.crossing)
@@ -132,19 +140,27 @@ class Scorer:
         key: Names = None,
         seed: int | None = None,
         on_invalid: str = "raise",
+        scaled_by: str | None = None,
+        transform: str | None = None,
     ) -> None:
-        self._rows = RowScores(Plan(forecast, observed, scores, on_invalid, as_names(key, "key"), seed))
-        if self._rows.needs_positions:
+        self._plan = Plan(
+            forecast, observed, scores, on_invalid, as_names(key, "key"), seed, scaled_by, transform
+        )
+        if self._plan.needs_positions:
             raise ValueError("a seed needs key= in a Scorer, or every batch would repeat the same draws")
+
+    @property
+    def _rows(self) -> RowScores:
+        return RowScores(self._plan)
 
     @property
     def columns(self) -> tuple[str, ...]:
         """The columns that a batch must have."""
-        return self._rows.plan.columns
+        return self._plan.columns
 
     def schema(self, given: pa.Schema) -> pa.Schema:
         """The schema of the result for batches of schema `given`, which is checked."""
-        self._rows.plan.check(given)
+        self._plan.check(given)
         self._rows.check_free(given.names)
         return pa.schema([*given, *self._rows.schema], given.metadata)
 
@@ -166,7 +182,7 @@ class Scorer:
         bins: int = 10,
     ) -> Summary:
         """The batch's summary, to be added to those of the other batches."""
-        summarizer = Summarizer(self._rows.plan, as_names(by, "by"), weights, bins)
+        summarizer = Summarizer(self._plan, as_names(by, "by"), weights, bins)
         summarizer.check(_schema_of(batch))
         parts = _parts(pa.table(batch.select(summarizer.columns)))
         return reduce(operator.add, (summarizer(*part) for part in parts))

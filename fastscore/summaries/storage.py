@@ -10,11 +10,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from fastscore.scoring.pooled import Pooled
 from fastscore.summaries.layout import Layout
 from fastscore.summaries.totals import COUNT_FIELDS, CROSSING, Totals
 from fastscore.system.atomic import replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # adds pooled scores, scaling and transforms to format 1
 _METADATA_KEY = b"fastscore.summary"
 _STATE = "_fastscore_state"  # a group's weights, moments and histogram, end to end
 _CROSSING = "_fastscore_crossing"  # there only if some forecast crosses
@@ -42,13 +43,15 @@ def load(path: str | os.PathLike[str]) -> tuple[Layout, Totals]:
     description = _description(source)
     if description is None:
         raise ValueError(f"{source} is not a whole file written by Summary.save")
-    if description["version"] != FORMAT_VERSION:
+    if description["version"] not in range(1, FORMAT_VERSION + 1):
         raise ValueError(
             f"{source} has summary format {description['version']}, but this fastscore reads "
-            f"format {FORMAT_VERSION}: upgrade fastscore"
+            f"formats up to {FORMAT_VERSION}: upgrade fastscore"
         )
     by, scores = tuple(description["by"]), tuple(description["scores"])
-    layout = Layout(by, scores, description["bins"], description["weighted"])
+    scale = description.get("scaled_by"), description.get("transform")
+    pooled = {name: Pooled(*parts) for name, parts in description.get("pooled", {}).items()}
+    layout = Layout(by, scores, description["bins"], description["weighted"], *scale, pooled)
     try:
         with pq.ParquetFile(source, page_checksum_verification=True) as file:
             table = file.read()
@@ -57,7 +60,7 @@ def load(path: str | os.PathLike[str]) -> tuple[Layout, Totals]:
 
     schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(description["key_schema"])))
     batch = pa.record_batch([table[name].combine_chunks() for name in by], names=list(by)).cast(schema)
-    totals = Totals.zeros(batch, len(scores), layout.bins)
+    totals = Totals.zeros(batch, len(layout.terms), layout.bins)
     totals.counts[:, :CROSSING] = np.column_stack([table[name].to_numpy() for name in COUNT_FIELDS])
     if _CROSSING in table.column_names:
         totals.counts[:, CROSSING] = table[_CROSSING].to_numpy()

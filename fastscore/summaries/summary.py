@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -13,11 +14,15 @@ from fastscore.columns.keys import common_keys, sort_order
 from fastscore.summaries import display, storage
 from fastscore.summaries.layout import Layout
 from fastscore.summaries.moments import CENTRE, INFINITE, OFFSET, SPREAD, TOTAL, VARIETY
-from fastscore.summaries.totals import CROSSING, Totals, merged
+from fastscore.summaries.totals import COUNT_FIELDS, CROSSING, Totals, merged
+
+if TYPE_CHECKING:
+    import xarray
 
 # Roughly what handling one part costs, in the time that one of its rows takes.
 _PART_COST = 64
 _LEAST_BACKLOG = 4096
+_PRINTED_WIDTH = 120
 
 
 def crossing_note(count: int, owners: str = "") -> str:
@@ -78,9 +83,17 @@ class Summary:
         total, variety = totals.weights[:, TOTAL], totals.weights[:, VARIETY]
         columns = [*totals.keys.columns, *(pa.array(counts) for counts in totals.counts.T[:CROSSING])]
         with np.errstate(all="ignore"):
-            for state in totals.moments.transpose(1, 2, 0):
-                columns.append(pa.array(state[CENTRE] + state[OFFSET], mask=total == 0))
-                columns.append(pa.array(state[SPREAD] / np.sqrt(variety), mask=variety == 0))
+            states = dict(zip(self._layout.terms, totals.moments.transpose(1, 2, 0), strict=True))
+            means = {
+                name: np.where(total > 0, state[CENTRE] + state[OFFSET], np.nan)
+                for name, state in states.items()
+            }
+            for score in self.scores:
+                if pooled := self._layout.pooled.get(score):
+                    columns.append(pa.array(pooled.value(*map(means.get, pooled.terms)), from_pandas=True))
+                else:
+                    columns.append(pa.array(means[score], mask=total == 0))
+                    columns.append(pa.array(states[score][SPREAD] / np.sqrt(variety), mask=variety == 0))
             if self._layout.bins:
                 shares = (totals.histogram / total[:, None])[total > 0]
                 offsets = np.concatenate([[0], np.cumsum(total > 0)]) * self._layout.bins
@@ -90,8 +103,9 @@ class Summary:
     @property
     def infinite(self) -> dict[str, int]:
         """For each score, how many rows had an infinite value and so made a mean infinite."""
-        counts = self._totals.moments[:, :, INFINITE].sum(axis=0)
-        return {name: int(count) for name, count in zip(self.scores, counts, strict=True)}
+        counts = dict(zip(self._layout.terms, self._totals.moments[:, :, INFINITE].sum(axis=0), strict=True))
+        counts |= {name: max(counts[term] for term in one.terms) for name, one in self._layout.pooled.items()}
+        return {name: int(counts[name]) for name in self.scores}
 
     @property
     def crossing_by_group(self) -> np.ndarray:
@@ -113,6 +127,28 @@ class Summary:
         ]
         return infinite + [crossing_note(self.crossing)] * bool(self.crossing)
 
+    @property
+    def brief(self) -> pa.Table:
+        """What is printed: `table` without the standard deviations, and without counts that are all 0."""
+        unused = [name for name in COUNT_FIELDS[1:] if not self.table[name].to_numpy().any()]
+        return self.table.drop_columns([*self._layout.spreads.values(), *unused])
+
+    def to_xarray(self) -> xarray.Dataset:
+        """`table` as a Dataset with a dimension for each `by` column, and `pit_bin` for the histogram.
+
+        A combination that no row has gets the count 0 and the mean NaN.
+
+        Examples:
+            >>> import fastscore as fs, pyarrow as pa
+            >>> rows = pa.table({"lead": [1, 2, 2], "y": [1.0, 3.0, -3.0]})
+            >>> summary = fs.evaluate(rows, fs.Normal(loc=0, scale=1), "y", by="lead", scores="rmse")
+            >>> float(summary.to_xarray().rmse.sel(lead=2))
+            3.0
+        """
+        from fastscore.summaries.gridded import as_dataset  # xarray is optional
+
+        return as_dataset(self.table, self.by, self._layout.bins)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write `table` and all that merging needs as a Parquet file, whole or not at all."""
         storage.save(self._layout, self._totals, self.table, path)
@@ -124,7 +160,7 @@ class Summary:
         return cls(layout, [totals])
 
     def __repr__(self) -> str:
-        return display.as_text(self.table, self.by, self.notes)
+        return display.as_text(self.brief, self.by, self.notes, _PRINTED_WIDTH)
 
     def _repr_html_(self) -> str:
-        return display.as_html(self.table, self.by, self.notes)
+        return display.as_html(self.brief, self.by, self.notes)

@@ -5,7 +5,7 @@ shares whole cells, and a panel in which all models forecast everything has just
 """
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +15,8 @@ from numpy.typing import NDArray
 
 from fastscore.columns.grouping import group_rows
 from fastscore.columns.origin import Origin
+from fastscore.scoring.plan import Plan
+from fastscore.scoring.pooled import Pooled
 from fastscore.sources.source import Source
 from fastscore.stats.inputs import Floats
 from fastscore.summaries import Summary
@@ -30,8 +32,20 @@ class CaseMeans:
     models: pa.Array
     cases: NDArray[np.int64]
     states: NDArray[np.int8]  # cells x models
-    means: dict[str, Floats]  # for each score, cells x models
+    means: dict[str, Floats]  # for each score, cells x models; for a pooled one, of its numerator
     crossing: list[int]  # for each model, how many of its forecasts have crossing quantiles
+    pooled: Mapping[str, Pooled]
+    denominators: dict[str, Floats]  # for each pooled score that has one, cells x models
+
+
+def score_means(plan: Plan, terms: Sequence[Floats]) -> dict[str, Any]:
+    """The fields of `CaseMeans` that follow from the means of the plan's terms."""
+    means, pooled = dict(zip(plan.terms, terms, strict=True)), plan.pooled
+    return {
+        "means": {name: means[pooled[name].numerator if name in pooled else name] for name in plan.scores},
+        "pooled": pooled,
+        "denominators": {name: means[one.denominator] for name, one in pooled.items() if one.denominator},
+    }
 
 
 def keyed_means(keys: Sequence[pa.Array], values: Sequence[Floats]) -> Summary:

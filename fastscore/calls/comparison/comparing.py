@@ -114,6 +114,7 @@ def compare(
 
     cells, notes = without_clashes(cells, plans, are_defaults=scores is None)
     densities = log_scores(plans[0]) if (cells.states == SCORED).any() else []
+    densities += [name for name, score in plans[0].definitions.items() if score == "dss"]
     signed = [name for name, means in cells.means.items() if name in densities or (means < 0).any()]
     if signed and baseline is not None:
         notes.append(f"Skill, a ratio, is left out for what can be negative: {', '.join(signed)}.")

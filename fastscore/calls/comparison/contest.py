@@ -13,6 +13,7 @@ from fastscore.calls.comparison.case_means import CaseMeans
 from fastscore.calls.comparison.model_scorer import ABSENT, OFF_GRID, is_scored
 from fastscore.calls.timeline import Series
 from fastscore.columns.status import INVALID, MISSING
+from fastscore.scoring.pooled import Pooled
 from fastscore.stats import Untestable, model_confidence_set, relative_skill
 from fastscore.stats.comparison.differences import compare_means
 from fastscore.stats.comparison.losses import INFINITE
@@ -50,7 +51,10 @@ class Shared(NamedTuple):
 
 
 class Contest:
-    """One group's models on one score. Models go by their number among all models."""
+    """One group's models on one score. Models go by their number among all models.
+
+    A pooled score, such as `rmse`, is tested by its numerator. Its root or ratio is taken last.
+    """
 
     def __init__(
         self,
@@ -62,6 +66,8 @@ class Contest:
         settings: Settings,
     ) -> None:
         self._cases, self._states, self._means = cells.cases[own], cells.states[own], cells.means[score][own]
+        self._pooled = cells.pooled.get(score, Pooled(score))
+        self._denominators = cells.denominators[score][own] if score in cells.denominators else None
         self._places, self._series, self._settings = places, series, settings
         self._horizon = series.horizon or 1
         self._scored = is_scored(self._states)
@@ -74,12 +80,22 @@ class Contest:
         cases = np.bincount(places, self._cases[cells], len(self._series.rows)).astype(np.int64)
         return Shared(cells, places, cases)
 
-    def per_time(self, model: int, shared: Shared, weighting: str) -> Floats:
-        totals = self._means[shared.cells, model] * self._cases[shared.cells]
+    def _per_time(self, means: Floats, shared: Shared, weighting: str) -> Floats:
+        totals = means[shared.cells] * self._cases[shared.cells]
         return per_time(sums_by(shared.places, totals, len(shared.cases)), shared.cases, weighting)
 
+    def _terms(self, model: int) -> list[Floats]:
+        return [means[:, model] for means in (self._means, self._denominators) if means is not None]
+
+    def per_time(self, model: int, shared: Shared, weighting: str) -> Floats:
+        return self._pooled.value(*(self._per_time(means, shared, weighting) for means in self._terms(model)))
+
+    def _spaced_terms(self, model: int, shared: Shared) -> list[Floats]:
+        weighting = self._settings.weighting
+        return [self._series.spaced(self._per_time(means, shared, weighting)) for means in self._terms(model)]
+
     def _losses(self, model: int, shared: Shared) -> Floats:
-        return self._series.spaced(self.per_time(model, shared, self._settings.weighting))
+        return self._spaced_terms(model, shared)[0]
 
     def model_rows(self, baseline: int | None, non_negative: bool) -> list[Row]:
         """A row for each model, the best first."""
@@ -90,7 +106,7 @@ class Contest:
         if len(shared.cells):
             losses = {model: self._losses(model, shared) for model in self.entrants}
             for model, figures in self._confidence_set(losses).items():
-                mean = self._mean(losses[model], 0.0 if non_negative else -math.inf)
+                mean = self._mean(self._spaced_terms(model, shared), 0.0 if non_negative else -math.inf)
                 notes = dict.fromkeys(filter(None, [mean.get("note"), figures.get("note")]))
                 rows[model] |= mean | figures | {"note": "; ".join(notes)}
         else:
@@ -115,19 +131,24 @@ class Contest:
         }
         if not scored.any():
             return row | {"cases": 0, "times": 0, "note": "no scored case"}
-        return row | {"own_mean": _mean(self._means[scored, model], self._cases[scored])}
+        means = (_mean(term[scored], self._cases[scored]) for term in self._terms(model))
+        return row | {"own_mean": self._pooled.value(*means)}
 
-    def _mean(self, losses: Floats, floor: float) -> Row:
-        row = {"mean": _mean(losses[~np.isnan(losses)])}
+    def _mean(self, terms: list[Floats], floor: float) -> Row:
+        losses, (mean, *denominator) = terms[0], _means_of(terms)
+        row = {"mean": self._pooled.value(mean, *denominator)}
         if not math.isfinite(row["mean"]):
             return {**row, "note": INFINITE}
+        if denominator:  # the part of the numerator's variation that the ratio keeps, to first order
+            losses = losses - mean * (terms[1] / denominator[0] - 1)
         try:
             # Scores persist for far longer than their differences do, so the data picks this bandwidth.
             estimate = estimate_mean(losses, horizon=self._horizon, kernel="quadratic_spectral")
         except Untestable as reason:
             return {**row, "note": str(reason)}
         lower, upper = estimate.interval(self._settings.level)
-        return row | {"lower": max(lower, floor), "upper": upper}
+        lower, upper = (self._pooled.value(bound, *denominator) for bound in (max(lower, floor), upper))
+        return row | {"lower": lower, "upper": upper}
 
     def _confidence_set(self, losses: dict[int, Floats]) -> dict[int, Row]:
         if len(losses) < 2:
@@ -146,7 +167,7 @@ class Contest:
     def _skills(self, baseline: int | None) -> dict[int, Row]:
         # A ratio of mean losses is a ratio of totals, so whole cells can stand in for their cases.
         totals = self._means[:, self.entrants] * self._cases[:, None]
-        skills = relative_skill(totals)
+        skills = self._pooled.value(relative_skill(totals))
         relative = dict(zip(self.entrants, np.where(np.isinf(skills), np.nan, skills), strict=True))
         rows: dict[int, Row] = {model: {"relative_skill": skill} for model, skill in relative.items()}
         for model in self.entrants if baseline in relative else ():
@@ -154,7 +175,7 @@ class Contest:
             shared = self.shared([model, baseline])
             own, rival = (np.nansum(self._losses(one, shared)) for one in (model, baseline))
             with np.errstate(divide="ignore", invalid="ignore"):
-                rows[model]["skill"] = 1 - own / rival if rival < math.inf else math.nan
+                rows[model]["skill"] = 1 - self._pooled.value(own, rival) if rival < math.inf else math.nan
                 rows[model]["scaled_skill"] = relative[model] / relative[baseline]
         for model, row in rows.items():
             undefined = [name for name, skill in row.items() if not math.isfinite(skill)]
@@ -175,17 +196,19 @@ class Contest:
         row = {"model_a": a, "model_b": b, **shared.counts()}
         if not len(shared.cells):
             return row | {"note": "no shared case"}
-        loss_a, loss_b = self._losses(a, shared), self._losses(b, shared)
+        terms_a, terms_b = self._spaced_terms(a, shared), self._spaced_terms(b, shared)
+        loss_a, loss_b, means_a, means_b = terms_a[0], terms_b[0], _means_of(terms_a), _means_of(terms_b)
+        slope = self._pooled.slope(means_a[0], *means_b)
         options = {name: getattr(self._settings, name) for name in ("kernel", "lags", "level")}
         try:
             test = compare_means(loss_a, loss_b, horizon=self._horizon, **options)
         except Untestable as reason:
-            present = ~np.isnan(loss_a)
-            return row | {"difference": _mean(loss_a[present]) - _mean(loss_b[present]), "note": str(reason)}
+            difference = float(self._pooled.value(*means_a)) - float(self._pooled.value(*means_b))
+            return row | {"difference": difference, "note": str(reason)}
         return row | {
-            "difference": test.mean,
-            "lower": test.interval[0],
-            "upper": test.interval[1],
+            "difference": slope * test.mean,
+            "lower": slope * test.interval[0],
+            "upper": slope * test.interval[1],
             "statistic": test.statistic,
             "pvalue": test.pvalue,
             "note": test.note,
@@ -195,6 +218,10 @@ class Contest:
 def _mean(values: Floats, weights: NDArray[np.int64] | None = None) -> float:
     with np.errstate(invalid="ignore"):  # infinite losses of both signs
         return float(np.average(values, weights=weights))
+
+
+def _means_of(terms: list[Floats]) -> list[float]:
+    return [_mean(term[~np.isnan(terms[0])]) for term in terms]
 
 
 def _last_if_absent(row: Row, name: str) -> tuple[bool, float]:

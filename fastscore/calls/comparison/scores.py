@@ -14,14 +14,15 @@ _NO_LOSSES = (
     *(scoring.dispersion, scoring.overprediction, scoring.underprediction),
 )
 _LOG_SCORES = ("log_score", "censored_likelihood", "conditional_likelihood")
-_GRID_SCORES = {"levels": ("wis",), "edges": (*_LOG_SCORES, "rps", "brier")}
+_GRID_SCORES = {"levels": ("wis", "normalized_wis"), "edges": ("rps", "brier")}
+_NO_LOSS_NAMES = ("mean_error", "variance", "rms_spread", "spread_skill")
 _CHECKED = (scoring.log_score, scoring.wis, scoring.rps, scoring.brier)
 
 
 def is_loss(score: OwnScore | str) -> bool:
     """A function of the user's own is taken to be one."""
     if isinstance(score, str):
-        return not score.startswith(tuple(function.__name__ for function in _NO_LOSSES))
+        return not score.startswith((*(function.__name__ for function in _NO_LOSSES), *_NO_LOSS_NAMES))
     return getattr(score, "func", score) not in _NO_LOSSES  # a partial has it as `func`
 
 
@@ -46,15 +47,12 @@ def asked_losses(plan: Plan) -> dict[str, OwnScore | str]:
 
 
 def log_scores(plan: Plan) -> list[str]:
-    return _named_like(plan, _LOG_SCORES)
+    named = plan.definitions.items()
+    return [name for name, score in named if isinstance(score, str) and score.startswith(_LOG_SCORES)]
 
 
 def grid_scores(plan: Plan) -> list[str]:
     """The scores that depend on the forecast's levels or edges."""
-    return _named_like(plan, _GRID_SCORES.get(grid_name(plan.forecast) or "", ()))
-
-
-def _named_like(plan: Plan, stems: tuple[str, ...]) -> list[str]:
-    return [
-        name for name, score in plan.definitions.items() if isinstance(score, str) and score.startswith(stems)
-    ]
+    grid = grid_name(plan.forecast) or ""
+    logs = log_scores(plan) if grid == "edges" else []
+    return [n for n, score in plan.definitions.items() if n in logs or score in _GRID_SCORES.get(grid, ())]

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from fastscore.calls.comparison.case_means import CaseMeans, keyed_means, reduce_means
+from fastscore.calls.comparison.case_means import CaseMeans, keyed_means, reduce_means, score_means
 from fastscore.calls.comparison.grids import off_grid
 from fastscore.calls.comparison.model_scorer import OFF_GRID, ModelScorer
 from fastscore.columns.origin import Origin
@@ -23,15 +23,15 @@ def side_by_side_cells(
     labels = [name for name in dict.fromkeys([*keys, *plans[0].key]) if name not in values]
     function = partial(_summarize, tuple(scorers.values()), tuple(keys))
     found, cases, means = reduce_means(source, [*values, *labels], function, labels=labels, threads=threads)
-    scores, remaining = plans[0].scores, iter(means)
+    terms, remaining = len(plans[0].terms), iter(means)
     by_model = [list(itertools.islice(remaining, scorer.measures)) for scorer in scorers.values()]
     return CaseMeans(
         keys=pa.record_batch(found[: len(keys)], names=list(keys)),
         models=pa.array(list(scorers)),
         cases=cases,
         states=np.column_stack(found[len(keys) :]),
-        means={score: np.column_stack([own[n] for own in by_model]) for n, score in enumerate(scores)},
-        crossing=[round(own[-1] @ cases) if len(own) > len(scores) else 0 for own in by_model],
+        crossing=[round(own[-1] @ cases) if len(own) > terms else 0 for own in by_model],
+        **score_means(plans[0], [np.column_stack([own[n] for own in by_model]) for n in range(terms)]),
     )
 
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from fastscore.calls.comparison.case_means import CaseMeans, keyed_means, numbered, reduce_means
+from fastscore.calls.comparison.case_means import CaseMeans, keyed_means, numbered, reduce_means, score_means
 from fastscore.calls.comparison.grids import off_grid
 from fastscore.calls.comparison.model_scorer import ABSENT, OFF_GRID, ModelScorer, is_scored
 from fastscore.columns.arrays import plain_batch, to_float64
@@ -53,8 +53,8 @@ def stacked_cells(
         models=names,
         cases=widened(cases, 0).max(axis=1, initial=0),
         states=widened(np.asarray(states), ABSENT),
-        means={score: widened(values, np.nan) for score, values in zip(plan.scores, means, strict=False)},
         crossing=[round(count) for count in widened(crossing * cases, 0).sum(axis=0)],
+        **score_means(plan, [widened(values, np.nan) for values in means[: len(plan.terms)]]),
     )
 
 

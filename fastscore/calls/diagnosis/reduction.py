@@ -91,7 +91,8 @@ def _sharpness_plans(plan: Plan) -> Iterator[Plan]:
     """Apart from the other scores: a row whose few quantiles lack an interval is still valid."""
     for percent in (50, 90):
         with suppress(ValueError):  # the family has no quantiles at all
-            yield Plan(plan.forecast, plan.observed, [f"width_{percent}", f"coverage_{percent}"], "null")
+            scores, scale = [f"width_{percent}", f"coverage_{percent}"], (plan.scaled_by, plan.transform)
+            yield Plan(plan.forecast, plan.observed, scores, "null", (), None, *scale)
 
 
 def _crowd_sums(rows: Columns, codes: np.ndarray, count: int, *, bins: int) -> Columns:

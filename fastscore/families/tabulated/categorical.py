@@ -96,6 +96,8 @@ def log_score(mass: Lanes) -> Lanes:
 
 
 _NUMERIC = "this needs categories that are numbers in rising order"
+_NO_CATEGORY = "the outcome must be exactly one of the categories"
+_EVENTS = ("is_below", "is_at_most")
 _ORDERED = CLASSES.extended(
     *(match, position, is_category, is_number_line, place, has_place, quantile, mean, variance),
     **LOGS_OF_CDF_LEFT,
@@ -115,15 +117,12 @@ _ORDERED = CLASSES.extended(
             ("y",),
             needed_by="position",
         ),
-        Rule(
-            is_category,
-            "the outcome must be exactly one of the categories",
-            ("y", "categories"),
-            needed_by="position",
-        ),
+        Rule(is_category, _NO_CATEGORY, ("y", "categories"), needed_by="position"),
         Rule(has_place, "the point must be one of the categories", ("y", "categories"), needed_by="place"),
         Rule(is_number_line, _NUMERIC, ("categories",), needed_by="quantile"),
         Rule(is_number_line, _NUMERIC, ("categories",), needed_by="mean"),
+        *(Rule(is_number_line, _NUMERIC, ("categories",), needed_by=event) for event in _EVENTS),
+        *(Rule(is_category, _NO_CATEGORY, ("y", "categories"), needed_by=event) for event in _EVENTS),
     ],
 )
 _NEEDS_ORDER = ("rps", "pit", "pit_lower", "pit_upper", "cdf", "cdf_left")

@@ -11,6 +11,7 @@ from fastscore.families.prepared import prepared, shared_sample
 from fastscore.families.tabulated.ensemble_rows import EQUAL_WEIGHTS
 from fastscore.families.tabulated.ensemble_shared import SHARED, Sample, prepare
 from fastscore.families.tabulated.ensemble_weighted import WEIGHTED
+from fastscore.families.transforms import transformed
 from fastscore.special.elementary import INF
 
 # Up to this size, sorting a shared ensemble anew in each row costs no more than searching it.
@@ -42,11 +43,19 @@ class Ensemble(Forecast):
             raise ValueError(f"skip_missing must be True or False, not {self.skip_missing!r}")
 
     def model(self) -> Model:
+        if self._shared is None:
+            return self._row_by_row()
         arguments = self.arguments()
-        if self._shared is not None:
-            return Model(
-                SHARED, {"sample": (None, self._shared), "loc": arguments["loc"], "scale": arguments["scale"]}
-            )
+        return Model(
+            SHARED, {"sample": (None, self._shared), "loc": arguments["loc"], "scale": arguments["scale"]}
+        )
+
+    def transformed_model(self, transform: str) -> Model:
+        formulas, arguments = self._row_by_row()
+        return Model(transformed(formulas, "members", transform), arguments)
+
+    def _row_by_row(self) -> Model:
+        arguments = self.arguments()
         if self.skip_missing:
             for name in {"members", "weights"} & arguments.keys():
                 arguments[name] = _skipping(self.parameters[name]), self.given[name]

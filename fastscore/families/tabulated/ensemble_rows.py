@@ -15,7 +15,7 @@ from fastscore.compilation.lanes import (
 from fastscore.families.items import Items, item, put
 from fastscore.families.sorting import sort
 from fastscore.families.tabulated.ranks import LEVEL_SLACK, RANKED, Ranks
-from fastscore.special.elementary import INF
+from fastscore.special.elementary import INF, NAN
 
 
 @outline
@@ -94,6 +94,12 @@ def twcrps(loc: Lanes, scale: Lanes, ordered: Items, count: Lanes, region: tuple
 
 
 @inline
+def twcrps_fair(loc: Lanes, scale: Lanes, ordered: Items, count: Lanes, region: tuple[Lanes, ...]) -> Lanes:
+    y, low, high = region
+    return _sum_over_members(ordered, count, scale, y - loc, low, high, splat(1.0), True)
+
+
+@inline
 def region(y: Lanes, region_start: Lanes, region_end: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     """The nearest point of the region to y, and the region's ends as seen from there."""
     y = minimum(region_end, maximum(region_start, y))
@@ -118,12 +124,44 @@ def quantile(level: Lanes, loc: Lanes, scale: Lanes, ordered: Items, count: Lane
     return loc + scale * chosen
 
 
+@outline
+def _guarded_mean(members: Items, count: Lanes) -> Lanes:
+    """The same mean where a sum overflows or members are infinite. Gaps and padding are inf too."""
+    total, shares, summed = splat(0.0), splat(0.0), splat(0.0)
+    for position in range(members.size):
+        member = item(members, position)
+        total += where(member < INF, member, 0.0)
+        shares += where(member < INF, member / count, 0.0)
+        summed += where(member < INF, 1.0, 0.0)
+    return where(abs(total) < INF, total / count, shares) + where(summed < count, INF, 0.0)
+
+
 @inline
-def mean(loc: Lanes, scale: Lanes, ordered: Items, count: Lanes) -> Lanes:
-    result = splat(0.0)
-    for position in range(ordered.size):
-        result += where(count > position, item(ordered, position) / count, 0.0)
-    return loc + scale * result
+def centre(members: Items, count: Lanes) -> Lanes:
+    """The mean of the members as they are given."""
+    total = splat(0.0)
+    for position in range(members.size):
+        total += item(members, position)
+    return total / count if all_lanes(abs(total) < INF) else _guarded_mean(members, count)
 
 
-EQUAL_WEIGHTS = RANKED.extended(count, ordered, region, crps, crps_fair, twcrps, ranks, quantile, mean)
+@inline
+def others(count: Lanes) -> Lanes:
+    return count - 1.0
+
+
+@inline
+def variance(scale: Lanes, members: Items, count: Lanes, centre: Lanes) -> Lanes:
+    """The corrected two-pass form (Chan, Golub and LeVeque 1983), which is exactly 0 for equal members."""
+    total, squares = splat(0.0), splat(0.0)
+    for position in range(members.size):
+        member = item(members, position)
+        deviation = where(member < INF, member - centre, 0.0)
+        total, squares = total + deviation, fma(deviation, deviation, squares)
+    result = where(squares < INF, maximum(squares - total / count * total, 0.0) / (count - 1.0), INF)
+    return where(count > 1.0, scale * (scale * result), NAN)
+
+
+EQUAL_WEIGHTS = RANKED.extended(
+    *(count, others, ordered, region, crps, crps_fair, twcrps, twcrps_fair, ranks, quantile, centre, variance)
+)

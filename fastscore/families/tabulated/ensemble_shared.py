@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from fastscore.compilation import inline, outline
 from fastscore.compilation.lanes import Bits, Lanes, lane_numbers, maximum, minimum, splat, where
 from fastscore.compilation.memory import gather
+from fastscore.families.derived import difference
 from fastscore.families.tabulated.ranks import LEVEL_SLACK, RANKED, Ranks
 
 Floats = NDArray[np.float64]
@@ -26,7 +27,9 @@ class Sample(NamedTuple):
     knots: Floats  # the members in order, with the first and the last repeated
     passed: Floats  # the weight of the first k members, scaled to sum to `members`
     members: float
+    others: float
     mean: float
+    variance: float
     plain: Areas
     fair: Areas
 
@@ -49,7 +52,13 @@ def prepare(members: Floats, weights: Floats) -> Sample:
 
     passed = np.append(left[:-1] * count / left[-1], count)
     mean = float(members @ (weights / whole))
-    return Sample(knots, passed, float(count), mean, areas(0.0), areas(float(squares / whole)))
+    pairs = 2 * float(weights @ left[:-1])
+    deviations = members - mean
+    deviations -= deviations @ (weights / whole)
+    with np.errstate(over="ignore"):
+        variance = float(deviations**2 @ weights * (whole / pairs))
+    fair = areas(float(squares / whole))
+    return Sample(knots, passed, float(count), pairs / float(squares), mean, variance, areas(0.0), fair)
 
 
 @outline
@@ -112,6 +121,16 @@ def twcrps(
 
 
 @inline
+def twcrps_fair(
+    y: Lanes, loc: Lanes, scale: Lanes, sample: Sample, region_start: Lanes, region_end: Lanes
+) -> Lanes:
+    left, right = _areas_at(minimum(region_end, maximum(region_start, y)) - loc, scale, sample, sample.fair)
+    before = _areas_at(region_start - loc, scale, sample, sample.fair)[0]
+    after = _areas_at(region_end - loc, scale, sample, sample.fair)[1]
+    return difference(left, before) + difference(right, after)
+
+
+@inline
 def quantile(level: Lanes, loc: Lanes, scale: Lanes, sample: Sample) -> Lanes:
     rank = level * sample.members * where(level < 1.0, LEVEL_SLACK, 2.0)
     short = _bisect(sample.passed, len(sample.passed) - 2, rank, splat(0.0), splat(1.0), False)
@@ -119,8 +138,18 @@ def quantile(level: Lanes, loc: Lanes, scale: Lanes, sample: Sample) -> Lanes:
 
 
 @inline
-def mean(loc: Lanes, scale: Lanes, sample: Sample) -> Lanes:
-    return loc + scale * sample.mean
+def centre(sample: Sample) -> Lanes:
+    return splat(sample.mean)
+
+
+@inline
+def variance(scale: Lanes, sample: Sample) -> Lanes:
+    return where(scale == 0.0, 0.0, scale * (scale * sample.variance))
+
+
+@inline
+def others(sample: Sample) -> Lanes:
+    return splat(sample.others)
 
 
 @inline
@@ -128,4 +157,6 @@ def count(sample: Sample) -> Lanes:
     return splat(sample.members)
 
 
-SHARED = RANKED.extended(ranks, crps, crps_fair, twcrps, quantile, mean, count)
+SHARED = RANKED.extended(
+    ranks, crps, crps_fair, twcrps, twcrps_fair, quantile, centre, variance, others, count
+)

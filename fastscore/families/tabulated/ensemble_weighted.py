@@ -115,13 +115,53 @@ def quantile(level: Lanes, loc: Lanes, scale: Lanes, weighted: Weighted) -> Lane
 
 
 @inline
-def mean(loc: Lanes, scale: Lanes, weighted: Weighted) -> Lanes:
+def centre(weighted: Weighted) -> Lanes:
     members, weights, whole, _ = weighted
     result = splat(0.0)
     for position in range(members.size):
         weight = item(weights, position)
         result += where(weight > 0.0, item(members, position) * (weight / whole), 0.0)
-    return loc + scale * result
+    return result
+
+
+@inline
+def others(weighted: Weighted, pairs: tuple[Lanes, Lanes]) -> Lanes:
+    weights, squares = weighted[1], splat(0.0)
+    for position in range(weights.size):
+        squares = fma(item(weights, position), item(weights, position), squares)
+    return 2.0 * pairs[0] / squares
+
+
+@inline
+def variance(scale: Lanes, weighted: Weighted, pairs: tuple[Lanes, Lanes]) -> Lanes:
+    """Half the mean squared distance of two different members, summed gap by gap so that nothing cancels."""
+    members, weights, _, _ = weighted
+    result, passed, behind, squares, last = splat(0.0), splat(0.0), splat(0.0), splat(0.0), splat(0.0)
+    for position in range(members.size):
+        weight, member = item(weights, position), item(members, position)
+        gap = where((weight > 0.0) & (passed > 0.0), scale * (member - last), 0.0)
+        squares += gap * (2.0 * behind + passed * gap)
+        behind += passed * gap
+        result, passed = fma(weight, squares, result), passed + weight
+        last = where(weight > 0.0, member, last)
+    return where(pairs[0] > 0.0, where(result < INF, 0.5 * result / pairs[0], INF), NAN)
+
+
+@inline
+def twcrps_fair(
+    twcrps: Lanes, loc: Lanes, scale: Lanes, weighted: Weighted, others: Lanes, region: tuple[Lanes, ...]
+) -> Lanes:
+    """The plain score less the integral of F(1 - F)/(m - 1) over the region."""
+    members, weights, whole, _ = weighted
+    y, low, high = region
+    apart, passed, behind, last = splat(0.0), splat(0.0), splat(0.0), splat(0.0)
+    for position in range(members.size):
+        weight, half = item(weights, position), fma(0.5 * scale, item(members, position), -0.5 * (y - loc))
+        half = minimum(0.5 * high, maximum(0.5 * low, half))
+        behind += where((weight > 0.0) & (passed > 0.0), passed / whole * (half - last), 0.0)
+        apart, passed = fma(weight / whole, behind, apart), passed + weight
+        last = where(weight > 0.0, half, last)
+    return where(twcrps < INF, twcrps - 2.0 * (apart / others), INF)
 
 
 WEIGHTED = RANKED.extended(
@@ -132,7 +172,7 @@ WEIGHTED = RANKED.extended(
     region,
     ranks,
     quantile,
-    mean,
+    *(centre, others, variance, twcrps_fair),
     crps=term(_sum_over_members, region=everywhere),
     twcrps=_sum_over_members,
     rules=[

@@ -24,6 +24,7 @@ from fastscore.families.items import Items, item, same_length
 from fastscore.families.parameters import Values, parameter
 from fastscore.families.prepared import shared_sample
 from fastscore.families.sorting import sort_pairs
+from fastscore.families.transforms import transformed
 from fastscore.special.elementary import INF, NAN
 
 Table = tuple[Items, Items, Lanes]
@@ -203,7 +204,17 @@ class Quantiles(Forecast):
     may_cross = True
     default_scores = ("wis",)
     advice: ClassVar = dict.fromkeys(
-        ("crps", "log_score", "cdf", "logpdf", "mean", "variance", "expected_shortfall", "squared_error"),
+        (
+            "crps",
+            "log_score",
+            "cdf",
+            "logpdf",
+            "mean",
+            "variance",
+            "expected_shortfall",
+            "squared_error",
+            "normalized_crps",
+        ),
         "A few quantiles do not fix a distribution: use wis, which approximates the CRPS",
     )
 
@@ -219,3 +230,7 @@ class Quantiles(Forecast):
         return Model(
             _ORDERED_LEVELS, {"values": self.arguments()["values"], "ladder": (None, levels.repeat(WIDTH))}
         )
+
+    def transformed_model(self, transform: str) -> Model:
+        formulas, arguments = self.model()
+        return Model(transformed(formulas, "values", transform), arguments)

@@ -1,9 +1,13 @@
-"""What every form of an ensemble derives from `ranks`: its members below y, up to y, and in all."""
+"""What every form of an ensemble derives from `ranks`: its members below y, up to y, and in all.
+
+Each form also gives `others`, which is m - 1 for m members. With weights that sum to 1, m is 1 / sum(w^2).
+"""
 
 from fastscore.compilation import inline
-from fastscore.compilation.lanes import Lanes, Mask
-from fastscore.families.derived import COARSE_PIT, LOGS_OF_CDF_LEFT
-from fastscore.families.formulas import Rule
+from fastscore.compilation.lanes import Lanes, Mask, maximum, where
+from fastscore.families.brier import at_threshold
+from fastscore.families.derived import COARSE_PIT, LOGS_OF_CDF_LEFT, difference
+from fastscore.families.formulas import Formula, Rule, term
 
 Ranks = tuple[Lanes, Lanes, Lanes]
 
@@ -32,6 +36,11 @@ def pit_upper(ranks: Ranks) -> Lanes:
 
 
 @inline
+def mean(loc: Lanes, scale: Lanes, centre: Lanes) -> Lanes:
+    return loc + scale * centre
+
+
+@inline
 def has_pairs(count: Lanes) -> Mask:
     return count > 1.0
 
@@ -41,15 +50,75 @@ def is_region(region_start: Lanes, region_end: Lanes) -> Mask:
     return region_start <= region_end
 
 
+@inline
+def _wrong_below(is_below: Mask, ranks: Ranks) -> Lanes:
+    """How many members lie on the other side of the threshold than the outcome."""
+    return where(is_below, ranks[2] - ranks[0], ranks[0])
+
+
+@inline
+def _wrong_at_most(is_at_most: Mask, ranks: Ranks) -> Lanes:
+    return where(is_at_most, ranks[2] - ranks[1], ranks[1])
+
+
+@inline
+def _brier(wrong: Lanes, ranks: Ranks) -> Lanes:
+    return (wrong / ranks[2]) * (wrong / ranks[2])
+
+
+@inline
+def _brier_fair(wrong: Lanes, ranks: Ranks, others: Lanes) -> Lanes:
+    """p^2 - p(1 - p)/(m - 1) (Ferro 2014), in a form that is exactly 0 for one wrong member."""
+    return wrong / ranks[2] * ((wrong * others - (ranks[2] - wrong)) / (ranks[2] * others)) + 0.0
+
+
+def _of_event(score: Formula, wrong: Formula) -> Formula:
+    return term(term(score, wrong=wrong), ranks=at_threshold("ranks"))
+
+
+@inline
+def inflated_variance(defined_variance: Lanes, others: Lanes) -> Lanes:
+    """The squared error that the mean of m members has, if the outcome is like one more of them."""
+    return defined_variance + defined_variance / (others + 1.0)
+
+
+@inline
+def excess(crps: Lanes, dispersion: Lanes) -> Lanes:
+    return maximum(difference(crps, dispersion), 0.0)
+
+
+@inline
+def overprediction(y: Lanes, median: Lanes, excess: Lanes) -> Lanes:
+    return where(y < median, excess, 0.0)
+
+
+@inline
+def underprediction(y: Lanes, median: Lanes, excess: Lanes) -> Lanes:
+    return where(y > median, excess, 0.0)
+
+
+_FAIR = ("crps_fair", "twcrps_fair", "brier_fair_below", "brier_fair_at_most")
 RANKED = COARSE_PIT.extended(
     cdf_left,
     cdf,
     pit_lower,
     pit_upper,
     has_pairs,
+    *(mean, inflated_variance, excess, overprediction, underprediction),
     **LOGS_OF_CDF_LEFT,
+    median=term("quantile", level=0.5),
+    # The CRPS of the most favourable outcome. Without `loc`, a large one cannot round the median.
+    dispersion=term(term("crps", y="median"), loc=0.0),
+    brier_below=_of_event(_brier, _wrong_below),
+    brier_at_most=_of_event(_brier, _wrong_at_most),
+    brier_fair_below=_of_event(_brier_fair, _wrong_below),
+    brier_fair_at_most=_of_event(_brier_fair, _wrong_at_most),
     rules=[
-        Rule("has_pairs", "the fair CRPS needs at least two members", needed_by="crps_fair"),
-        Rule(is_region, "twcrps needs lower <= upper", ("region_start", "region_end"), needed_by="twcrps"),
+        *(Rule("has_pairs", "a fair score needs at least two members", needed_by=name) for name in _FAIR),
+        Rule("has_pairs", "the variance needs at least two members", needed_by="defined_variance"),
+        *(
+            Rule(is_region, "twcrps needs lower <= upper", ("region_start", "region_end"), needed_by=name)
+            for name in ("twcrps", "twcrps_fair")
+        ),
     ],
 )
