@@ -15,7 +15,7 @@ from fastscore.summaries.layout import Layout
 from fastscore.summaries.totals import COUNT_FIELDS, CROSSING, Totals
 from fastscore.system.atomic import replacing
 
-FORMAT_VERSION = 2  # adds pooled scores, scaling and transforms to format 1
+FORMAT_VERSION = 2  # format 1 lacks pooled scores, scaling and transforms, and is written where it will do
 _METADATA_KEY = b"fastscore.summary"
 _STATE = "_fastscore_state"  # a group's weights, moments and histogram, end to end
 _CROSSING = "_fastscore_crossing"  # there only if some forecast crosses
@@ -30,7 +30,8 @@ def save(layout: Layout, totals: Totals, table: pa.Table, path: str | os.PathLik
     column = pa.FixedSizeListArray.from_arrays(state.ravel(), state.shape[1])
     # Parquet changes some types, such as timestamps in seconds.
     key_schema = base64.b64encode(totals.keys.schema.serialize()).decode()
-    description = json.dumps({"version": FORMAT_VERSION, **asdict(layout), "key_schema": key_schema})
+    version = FORMAT_VERSION if layout.pooled or layout.scaled_by or layout.transform else 1
+    description = json.dumps({"version": version, **asdict(layout), "key_schema": key_schema})
     if totals.counts[:, CROSSING].any():
         table = table.append_column(_CROSSING, pa.array(totals.counts[:, CROSSING]))
     table = table.append_column(_STATE, column).replace_schema_metadata({_METADATA_KEY: description})
@@ -48,6 +49,8 @@ def load(path: str | os.PathLike[str]) -> tuple[Layout, Totals]:
             f"{source} has summary format {description['version']}, but this fastscore reads "
             f"formats up to {FORMAT_VERSION}: upgrade fastscore"
         )
+    if "key_schema" not in description:
+        raise ValueError(f"{source} is marked as summary format {description['version']}, but is none")
     by, scores = tuple(description["by"]), tuple(description["scores"])
     scale = description.get("scaled_by"), description.get("transform")
     pooled = {name: Pooled(*parts) for name, parts in description.get("pooled", {}).items()}

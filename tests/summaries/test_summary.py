@@ -186,6 +186,6 @@ def test_other_files_are_neither_loaded_nor_overwritten(tmp_path):
         fs.Summary.load(path)
     assert pq.read_table(path) == TABLE
 
-    pq.write_table(TABLE.replace_schema_metadata({"fastscore.summary": '{"version": 3}'}), path)
-    with pytest.raises(ValueError, match="format 3"):
+    pq.write_table(TABLE.replace_schema_metadata({"fastscore.summary": '{"version": 2}'}), path)
+    with pytest.raises(ValueError, match="format 2"):
         fs.Summary.load(path)
