@@ -2,7 +2,7 @@
 
 import inspect
 import reprlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from types import MappingProxyType
 from typing import Any, ClassVar, NamedTuple, NoReturn, Self, Unpack, dataclass_transform
 
@@ -138,6 +138,14 @@ class Forecast:
             elif isinstance(value, Mapping):
                 changes[name] = {label: forecast.converted(convert) for label, forecast in value.items()}
         return self.replace(**changes)
+
+    def nested(self) -> Iterator["Forecast"]:
+        """The forecast, and then those within it."""
+        yield self
+        for value in map(self._given.get, self.settings):
+            for part in value.values() if isinstance(value, Mapping) else [value]:
+                if isinstance(part, Forecast):
+                    yield from part.nested()
 
     def columns(self) -> tuple[str, ...]:
         """The names of the columns that the forecast reads."""

@@ -45,6 +45,7 @@ class Parameter:
     stretches: bool = True  # a list of one item is repeated to the length of the family's other lists
     sorted_for: str | None = None  # a formula that sorts this list, which reading it can do faster
     words: tuple[str, ...] = ()  # strings that choose a setting, and name no column
+    named_by: str | None = None  # the parameter that names this list's items, as its own labels may too
     name: str = ""
 
     def __set_name__(self, owner: type, name: str) -> None:

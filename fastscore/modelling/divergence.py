@@ -11,6 +11,7 @@ from fastscore.families.domains import ANY_NUMBER
 from fastscore.families.parameters import point
 from fastscore.modelling.quadrature import landmarks, quadrature, rows_at_once
 from fastscore.modelling.rows import Rows, map_rows, padded, shares
+from fastscore.scoring.alignment import by_label
 from fastscore.scoring.arrays import apply
 from fastscore.scoring.atoms import is_atom
 from fastscore.stats.inputs import Floats
@@ -20,6 +21,7 @@ _MOST_AT_AN_END = 1e-5
 _ENDS = np.array([[0.0], [1.0]])
 
 
+@by_label("p", "q", result="rows")
 def kl_divergence(p: Forecast, q: Forecast) -> Any:
     """For each row, the Kullback-Leibler divergence E_p[log p - log q], in nats.
 

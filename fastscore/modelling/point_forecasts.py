@@ -15,6 +15,7 @@ from fastscore.families.parameters import Values
 from fastscore.modelling.quadrature import landmarks, quadrature, rows_at_once
 from fastscore.modelling.rows import Rows, has_forecast, map_rows
 from fastscore.modelling.search import minimise
+from fastscore.scoring.alignment import by_label, refuse_pairs
 from fastscore.stats.inputs import Floats, as_floats, check_choice, fraction
 
 LossFunction = Callable[[Floats, Floats], Floats]
@@ -28,6 +29,7 @@ class _Loss(NamedTuple):
     best_point: Callable[[Forecast], Any]
 
 
+@by_label("forecast", result="rows")
 def point_forecast(
     forecast: Forecast,
     loss: str | LossFunction = "squared",
@@ -45,6 +47,7 @@ def point_forecast(
     return _resolve(loss, level, asymmetry).best_point(checked(forecast))
 
 
+@by_label("y", "forecast", result="rows")
 def realised_loss(
     y: Values,
     forecast: Forecast,
@@ -55,7 +58,9 @@ def realised_loss(
 ) -> Any:
     """For each row, the loss of `point_forecast` at the outcome. Its mean is the average realised loss."""
     resolved = _resolve(loss, level, asymmetry)
-    outcomes, points = np.broadcast_arrays(as_floats("y", y), resolved.best_point(checked(forecast)))
+    outcomes, points = as_floats("y", y), resolved.best_point(checked(forecast))
+    refuse_pairs({"y": outcomes.shape, "forecast": np.shape(points)})
+    outcomes, points = np.broadcast_arrays(outcomes, points)
     present = ~np.isnan(outcomes) & ~np.isnan(points)
     losses = np.full(outcomes.shape, np.nan)
     losses[present] = resolved.of(outcomes[present], points[present])

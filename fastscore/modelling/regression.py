@@ -1,5 +1,6 @@
 """The forecast of a linear regression with normal errors."""
 
+import contextlib
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from fastscore.errors import unknown
 from fastscore.families import Normal
+from fastscore.scoring.alignment import DifferentLabels, align_named
 from fastscore.stats.inputs import (
     as_columns,
     as_floats,
@@ -26,7 +28,10 @@ def regression_forecast(y: ArrayLike, x: ArrayLike, x_new: ArrayLike, *, interce
     plugs the estimates in as if they were known, so it is too narrow in small samples. Rows of `y` and `x`
     with a missing value are left out of the fit. Columns that have names in both are matched by name.
     """
-    response, regressors = as_series("y", y), as_columns("x", x)
+    rows = {"y": y, "x": x}
+    with contextlib.suppress(DifferentLabels):  # lagged series have other labels, and go by position
+        rows, _ = align_named(rows, columns=["x"])
+    response, regressors = as_series("y", rows["y"]), as_columns("x", rows["x"])
     check_lengths(y=response, x=regressors)
     columns = regressors.shape[1]
     new = as_floats("x_new", _matched(x_new, x))

@@ -1,26 +1,31 @@
 """Forecasts loc + scale e from a model of the mean and volatility, with e like its past residuals."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastscore.families import KDE, Ensemble, Forecast, Normal, StudentT
-from fastscore.families.parameters import Values, column_name
+from fastscore.families.parameters import Parameter, Values, column_name
 from fastscore.modelling.standardized_t import fitted_df
 from fastscore.modelling.windows import Windows, known_residuals, whole_sample
+from fastscore.scoring.alignment import Aligned, align_named, by_label, refuse_pairs
+from fastscore.scoring.alignment.operands import IndexedLists
 from fastscore.stats.inputs import Floats, as_floats, as_series, check_choice, lagged, refuse, whole_number
 
 _KINDS = ("normal", "t", "kde", "empirical")
 _LEAST_EXPANDING = 30
 
 
+@by_label("y", "loc", "scale", result="rows")
 def standardize(y: ArrayLike, *, loc: ArrayLike, scale: ArrayLike) -> Any:
     """The standardized residuals (y - loc)/scale; NaN where one of the three is missing."""
     given = {"y": y, "loc": loc, "scale": scale}
     arrays = {name: as_floats(name, values) for name, values in given.items()}
     for name, values in arrays.items():
         refuse(name, np.atleast_1d(values), np.atleast_1d(np.isinf(values)), "be finite")
+    refuse_pairs({name: values.shape for name, values in arrays.items()})
     scales = np.atleast_1d(arrays["scale"])
     refuse("scale", scales, scales <= 0, "be positive")
     try:
@@ -47,7 +52,8 @@ def residual_forecast(
     known = known_residuals(residuals)
     if kind == "normal":
         if column_name(loc) is None and column_name(scale) is None:
-            return _normal(known.mean(), known.std(ddof=1), loc, scale)
+            given, found = align_named({"loc": loc, "scale": scale})
+            return _normal(known.mean(), known.std(ddof=1), **given).converted(partial(_labelled, found))
         # A Normal cannot shift and stretch columns. One Gaussian kernel can, and is the same distribution.
         return KDE(sample=[known.mean().item()], bandwidth=known.std(ddof=1).item(), loc=loc, scale=scale)
     if kind == "t":
@@ -82,6 +88,8 @@ def rolling_forecast(
     )
     if size is not None and least > size:
         raise ValueError(f"a window of {size} can never hold min_residuals={least}")
+    given, found = align_named({"y": y, "loc": loc, "scale": scale, **kde_options})
+    y, loc, scale = map(given.pop, ("y", "loc", "scale"))
     residuals = as_series("loc and scale", standardize(as_series("y", y), loc=loc, scale=scale))
     present = ~np.isnan(residuals)
     known = np.nan_to_num(lagged(np.cumsum(present, dtype=np.float64), horizon)).astype(np.int64)
@@ -90,11 +98,32 @@ def rolling_forecast(
     windows = Windows(residuals[present], known, min(size or len(known), len(known)), least)
 
     loc, scale = as_floats("loc", loc), as_floats("scale", scale)
+    forecast: Forecast
     if kind == "normal":
-        return _normal(*_moments(windows), loc, scale)
-    if kind == "t":
-        return StudentT(df=fitted_df(windows), loc=loc, std=scale)
-    return _of_sample(windows.lists(), kind, loc, scale, kde_options)
+        forecast = _normal(*_moments(windows), loc, scale)
+    elif kind == "t":
+        forecast = StudentT(df=fitted_df(windows), loc=loc, std=scale)
+    else:
+        forecast = _of_sample(windows.lists(), kind, loc, scale, given)
+    return forecast.converted(partial(_labelled, found))
+
+
+def _labelled(found: Aligned, parameter: Parameter, value: Any) -> Any:
+    """A parameter with the labels of the rows that it was made from, so that outcomes are matched to it."""
+    indexes = list(found.labels.values())
+    if not indexes or np.isscalar(value) or getattr(value, "ndim", 1) == 0:
+        return value
+    if found.data_arrays and not parameter.vector:
+        return found.labelled(np.broadcast_to(value, found.shape))
+    if any(index is None for index in indexes):
+        return value
+    if parameter.vector:
+        return IndexedLists(value, *indexes)
+    import pandas as pd
+
+    if np.shape(value) != tuple(map(len, indexes)):
+        return value
+    return pd.Series(value, *indexes) if len(indexes) == 1 else pd.DataFrame(value, *indexes)
 
 
 def _check_kind(kind: str, kde_options: dict[str, Any]) -> None:
@@ -104,8 +133,9 @@ def _check_kind(kind: str, kde_options: dict[str, Any]) -> None:
 
 
 def _normal(mean: Any, std: Any, loc: Values, scale: Values) -> Normal:
-    scales = as_floats("scale", scale)
-    return Normal(loc=as_floats("loc", loc) + scales * mean, scale=scales * std)
+    locs, scales = as_floats("loc", loc), as_floats("scale", scale)
+    refuse_pairs({"loc": locs.shape, "scale": scales.shape})
+    return Normal(loc=locs + scales * mean, scale=scales * std)
 
 
 def _moments(windows: Windows) -> tuple[Floats, Floats]:

@@ -13,6 +13,7 @@ from fastscore.families import Categorical, Forecast, Histogram, Quantiles
 from fastscore.families.forecast import checked
 from fastscore.families.parameters import Parameter
 from fastscore.scoring import feeds
+from fastscore.scoring.alignment import refuse_pairs
 from fastscore.scoring.arrays import apply_method
 from fastscore.stats.inputs import Floats
 
@@ -32,7 +33,9 @@ def map_rows(
     """
     if any(isinstance(forecast, Quantiles) for forecast in forecasts):
         raise ValueError("this needs a whole distribution, which a few Quantiles do not fix")
-    masks = np.broadcast_arrays(*map(has_forecast, forecasts))
+    masks = [*map(has_forecast, forecasts)]
+    refuse_pairs(dict(zip("pq", map(np.shape, masks), strict=False)))
+    masks = [*np.broadcast_arrays(*masks)]
     shape, present = masks[0].shape, np.flatnonzero(np.all(masks, axis=0))
     lengths = [1]
 

@@ -8,7 +8,9 @@ from scipy.special import ndtri
 from fastscore.families import KDE, Categorical, Ensemble, Forecast
 from fastscore.families.prepared import shared_sample
 from fastscore.modelling.rows import Rows, map_rows, padded
+from fastscore.scoring.alignment import aligned_forecast
 from fastscore.scoring.arrays import apply_method
+from fastscore.scoring.feeds import as_array
 from fastscore.stats.inputs import Floats, whole_number
 
 _DRAWS_AT_ONCE = 1 << 18
@@ -21,7 +23,7 @@ def sample(forecast: Forecast, size: int, *, seed: int | np.random.Generator | N
     row's draws depend only on that, on `size`, on the row's position and on its own forecast.
     """
     size = whole_number("size", size)
-    rng = np.random.default_rng(seed)
+    rng, forecast = np.random.default_rng(seed), aligned_forecast(forecast)
     if isinstance(forecast, Categorical) and isinstance(forecast.categories, list | tuple):
         return _labels(forecast, size, rng)
     drawn = 0
@@ -68,7 +70,8 @@ def _bandwidth(forecast: KDE) -> Any:
 
 def _labels(forecast: Categorical, size: int, rng: np.random.Generator) -> Any:
     """Draws of categories that need not be numbers; None in a missing row."""
-    places = sample(forecast.replace(categories=np.arange(len(forecast.categories))), size, seed=rng)
+    numbers = np.arange(len(forecast.categories))
+    places = sample(forecast.replace(probs=as_array(forecast.probs), categories=numbers), size, seed=rng)
     labels = np.array([*np.asarray(forecast.categories).tolist(), None])
     drawn = labels[np.nan_to_num(places, nan=-1).astype(np.intp)]
     return drawn if isinstance(labels[0], str) else drawn.astype(np.float64)

@@ -10,11 +10,13 @@ from numpy.typing import ArrayLike
 from fastscore.families import Forecast
 from fastscore.families.forecast import checked
 from fastscore.plots.canvas import BLUE, Axes, axes, legend, time_axis
+from fastscore.scoring.alignment import by_label
 from fastscore.stats.inputs import as_series, fraction
 
 _MOST_FORECASTS = 100_000
 
 
+@by_label("observed", "forecast", "time")
 def fan_chart(
     forecast: Forecast,
     observed: ArrayLike | None = None,

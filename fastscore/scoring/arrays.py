@@ -14,6 +14,7 @@ from fastscore.families.forecast import Forecast
 from fastscore.families.formulas import Formula
 from fastscore.families.parameters import point
 from fastscore.scoring import faults, feeds
+from fastscore.scoring.alignment import refuse_pairs
 from fastscore.scoring.binding import bind_array
 from fastscore.scoring.containers import apply_to_containers, holds_containers
 from fastscore.scoring.containers.chunk import Chunk
@@ -30,10 +31,12 @@ BLOCK = 1 << 18
 _PLAIN_OPTIONS: tuple[dict[str, int], ...] = ({}, {"threads": 1})
 
 
-def _common_shape(job: Job | MixedJob) -> feeds.Shape:
+def _common_shape(job: Job | MixedJob, formula: Formula, is_whole: bool) -> feeds.Shape:
     shapes = {feed.shape for feed in job.feeds.values()} - {()}
     if len(shapes) < 2:
         return shapes.pop() if shapes else ()
+    if is_whole:
+        refuse_pairs({name: feed.shape for name, feed in job.feeds.items()}, formula == "quantile")
     try:
         return np.broadcast_shapes(*shapes)
     except ValueError:
@@ -55,9 +58,10 @@ def apply(
     key: Any = None,
     chunk: Chunk | None = None,
     random: bool = False,
+    is_aligned: bool = False,
 ) -> Any:
     """`formula` for each row. The result is Arrow if the first of `extra` is."""
-    if holds_containers(extra, forecast, key):
+    if not is_aligned and holds_containers(extra, forecast, key):
         options = {"threads": threads, "on_invalid": on_invalid, "seed": seed, "random": random}
         return apply_to_containers(formula, extra, forecast, key, member_dim, **options)
     strict, random = faults.raises_on_invalid(on_invalid), random or formula == "pit"
@@ -71,7 +75,7 @@ def apply(
             str(name),
             lambda score: job_for(forecast, (score_named(score).formula,), outcome, bind_array, True),
         ) from None
-    shape = _common_shape(job)
+    shape = _common_shape(job, formula, chunk is None)
     rows = math.prod(shape)
     output, status = empty_column(rows), np.zeros(rows, np.uint8)
     counters = hash_keys(key_columns(key, shape)) if key is not None and seed is not None else None

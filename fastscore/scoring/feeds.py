@@ -1,6 +1,7 @@
 """Feeds hand a kernel one block of an argument at a time, so that conversions never copy a whole input."""
 
 import functools
+import itertools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 from fastscore.columns.arrays import ARROW_ARRAYS, list_parts, to_float64
 from fastscore.columns.types import is_list, is_numeric, value_type
 
+_OBJECT = np.dtype(object)
 Shape = tuple[int, ...]
 # Items, each row's start in them, each row's length, and the step from an item to the next.
 Lists = tuple[NDArray[Any], NDArray[np.int64], NDArray[np.int64], int]
@@ -163,12 +165,34 @@ class Columns(ListFeed):
         return _strided(stacked.T, self.dtype)
 
 
+def unmasked(value: Any) -> Any:
+    """`value` with NaN for whatever is masked in it, also in a list of masked rows."""
+    if isinstance(value, np.ma.MaskedArray):
+        if value.dtype.kind in "fiub":
+            return np.ma.filled(value if value.dtype.kind == "f" else value.astype(np.float64), np.nan)
+        return np.where(np.ma.getmaskarray(value), np.array(None), value.data.astype(object))
+    is_flat_objects = getattr(value, "dtype", None) is _OBJECT and value.ndim == 1
+    if (is_flat_objects or isinstance(value, list | tuple)) and _has_mask(value):
+        return [unmasked(part) for part in value]
+    return value
+
+
+def _has_mask(parts: Any) -> bool:
+    kinds = set(map(type, parts))
+    if any(issubclass(kind, np.ma.MaskedArray) for kind in kinds):
+        return True
+    if kinds.isdisjoint((list, tuple)):
+        return False
+    return _has_mask(list(itertools.chain.from_iterable(p for p in parts if isinstance(p, list | tuple))))
+
+
 def as_array(value: Any) -> Any:
     """A value of any library as a NumPy array of numbers where it is one, or else as an Arrow array."""
-    if isinstance(value, ARROW_ARRAYS):
+    if isinstance(value, ARROW_ARRAYS) or (type(value) is np.ndarray and value.dtype.kind in "fiub"):
         return value
-    if isinstance(value, np.ma.MaskedArray):
-        return np.ma.filled(value.astype(np.float64), np.nan)
+    if type(value) is float:
+        return np.array(value)
+    value = unmasked(value)
     is_series = hasattr(value, "__arrow_c_stream__") and len(getattr(value, "shape", ())) == 1
     if is_series and not isinstance(value.dtype, np.dtype):
         return pa.chunked_array(value)

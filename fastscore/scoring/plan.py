@@ -21,6 +21,7 @@ from fastscore.families.formulas import Formula
 from fastscore.families.parameters import Parameter, column_name, point
 from fastscore.families.transforms import check_transform
 from fastscore.scoring import faults
+from fastscore.scoring.alignment import aligned_forecast
 from fastscore.scoring.binding import bind_column
 from fastscore.scoring.draws import stream
 from fastscore.scoring.job import Arguments, Draws, Fault, Job
@@ -74,6 +75,7 @@ class Plan:
             raise TypeError(f"observed must name a column, not be of type {type(observed).__name__}")
         if seed is not None and not isinstance(seed, numbers.Integral):
             raise TypeError(f"seed must be an integer, not {seed!r}")
+        forecast = aligned_forecast(forecast)
         asked = list(named(forecast.default_scores if scores is None else scores))
         if not asked or len(dict(asked)) < len(asked):
             raise ValueError(

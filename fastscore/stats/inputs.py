@@ -13,6 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastscore.errors import unknown
+from fastscore.scoring.alignment import as_column
+from fastscore.scoring.feeds import unmasked
 from fastscore.stats.results import Untestable
 
 Floats = NDArray[np.float64]
@@ -21,8 +23,7 @@ Floats = NDArray[np.float64]
 def as_floats(name: str, values: Any) -> Floats:
     """`values` as float64, with NaN for whatever is null or masked."""
     try:
-        if isinstance(values, np.ma.MaskedArray):
-            return np.ma.filled(values.astype(np.float64), np.nan)
+        values = unmasked(values)
         array = np.asarray(values)
         if array.dtype.kind not in "biufO":
             raise TypeError(f"found {array.dtype}")
@@ -34,7 +35,7 @@ def as_floats(name: str, values: Any) -> Floats:
 
 
 def as_series(name: str, values: ArrayLike) -> Floats:
-    series = as_floats(name, values)
+    series = as_floats(name, as_column(values))
     if series.ndim != 1:
         raise ValueError(f"{name} must be one-dimensional, not of shape {series.shape}")
     return series

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import chdtrc
 
+from fastscore.scoring.alignment import by_label
 from fastscore.stats.covariance import long_run_covariance
 from fastscore.stats.inputs import Floats, as_columns, as_series, check_lengths, present_rows, refuse
 from fastscore.stats.results import Result, Untestable
@@ -30,6 +31,7 @@ def wald_statistic(difference: Floats, covariance: Floats) -> float:
     raise Untestable("the estimated covariance is singular: the input is constant or repeats itself")
 
 
+@by_label("y", columns=["x"])
 def regression_wald(
     y: ArrayLike,
     x: ArrayLike,

@@ -114,7 +114,7 @@ class Contest:
                 rows[model]["note"] = "no case is shared by all models"
         if non_negative:
             for model, figures in self._skills(baseline).items():
-                notes = filter(None, [rows[model].get("note"), figures.get("note")])
+                notes = dict.fromkeys(filter(None, [rows[model].get("note"), figures.get("note")]))
                 rows[model] |= figures | {"note": "; ".join(notes)}
         return sorted(
             rows.values(), key=lambda row: [_last_if_absent(row, n) for n in ("mean", "relative_skill")]

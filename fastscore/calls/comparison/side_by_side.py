@@ -30,7 +30,7 @@ def side_by_side_cells(
         models=pa.array(list(scorers)),
         cases=cases,
         states=np.column_stack(found[len(keys) :]),
-        crossing=[round(own[-1] @ cases) if len(own) > terms else 0 for own in by_model],
+        crossing=[round(float(own[-1] @ cases)) if len(own) > terms else 0 for own in by_model],
         **score_means(plans[0], [np.column_stack([own[n] for own in by_model]) for n in range(terms)]),
     )
 

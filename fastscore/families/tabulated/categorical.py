@@ -140,7 +140,7 @@ class Categorical(Forecast):
     names the column that holds each row's category.
     """
 
-    probs: Values = parameter(NON_NEGATIVE, vector=True, stretches=False)
+    probs: Values = parameter(NON_NEGATIVE, vector=True, stretches=False, named_by="categories")
     categories: Values = parameter(LABEL, vector=True, padding=NAN, stretches=False)
     ordered: bool = setting(default=True)
     member_id: str | None = setting(default=None)

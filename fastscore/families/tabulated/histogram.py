@@ -135,7 +135,7 @@ class Histogram(Forecast):
     see only the outcome's bin. The CRPS, CDF, quantiles and moments spread its probability evenly over it.
     """
 
-    probs: Values = parameter(NON_NEGATIVE, vector=True, stretches=False)
+    probs: Values = parameter(NON_NEGATIVE, vector=True, stretches=False, named_by="edges")
     edges: Values = parameter(ANY_NUMBER, vector=True, padding=NAN, stretches=False)
 
     discrete = True

@@ -198,7 +198,7 @@ class Quantiles(Forecast):
     Reich 2021). Crossing quantiles are scored as given and counted. Nothing is interpolated between levels.
     """
 
-    values: Values = parameter(FINITE, vector=True, padding=NAN, stretches=False)
+    values: Values = parameter(FINITE, vector=True, padding=NAN, stretches=False, named_by="levels")
     levels: Values = parameter(PROBABILITY, vector=True, padding=INF, stretches=False)
 
     may_cross = True

@@ -2,25 +2,19 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from fastscore.families.domains import Domain
 from fastscore.families.forecast import Forecast
 from fastscore.families.formulas import Formula
-from fastscore.families.parameters import Parameter, point
+from fastscore.families.parameters import point
+from fastscore.scoring.alignment import Operand, operands_of, with_values
 from fastscore.scoring.arrays import apply
 from fastscore.scoring.job import Arguments
-
-
-class Operand(NamedTuple):
-    name: str
-    value: Any
-    vector: bool = False  # its last axis runs within a forecast
 
 
 @dataclass(frozen=True)
@@ -41,27 +35,19 @@ class Call:
         return cls(formula, domains, forecast, keys, options)
 
     def operands(self) -> list[Operand]:
-        found = [Operand(name, value) for name, (_, value) in self.extra.items()]
-
-        def note(parameter: Parameter, value: Any) -> Any:
-            found.append(Operand(parameter.name, value, parameter.vector))
-            return value
-
-        self.forecast.converted(note)
-        return [*found, *(Operand("key", key) for key in self.keys)]
+        return [
+            *(Operand(name, value) for name, (_, value) in self.extra.items()),
+            *operands_of(self.forecast),
+            *(Operand("key", key, vector=hasattr(key, "columns")) for key in self.keys),
+        ]
 
     def with_values(self, values: Mapping[int, Any]) -> Call:
         """The call with new values for some of its operands, by their places."""
-        places: Iterator[int] = itertools.count()
-
-        def swap(value: Any) -> Any:
-            return values.get(next(places), value)
-
-        extra = {name: (domain, swap(value)) for name, (domain, value) in self.extra.items()}
-        forecast = self.forecast.converted(lambda _, value: swap(value))
-        return replace(self, extra=extra, forecast=forecast, keys=tuple(map(swap, self.keys)))
+        new = (values.get(place, operand.value) for place, operand in enumerate(self.operands()))
+        extra = {name: (domain, next(new)) for name, (domain, _) in self.extra.items()}
+        return replace(self, extra=extra, forecast=with_values(self.forecast, new), keys=tuple(new))
 
     def run(self, **more: Any) -> Any:
         extra = {name: (point(domain), value) for name, (domain, value) in self.extra.items()}
         key = self.keys if len(self.keys) > 1 else next(iter(self.keys), None)
-        return apply(self.formula, extra, self.forecast, key=key, **self.options | more)
+        return apply(self.formula, extra, self.forecast, key=key, is_aligned=True, **self.options | more)

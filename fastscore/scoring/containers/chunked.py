@@ -13,7 +13,8 @@ from fastscore.columns.arrays import ARROW_ARRAYS, decoded, to_float64
 from fastscore.columns.types import is_list, is_numeric
 from fastscore.errors import InvalidForecast
 from fastscore.scoring import feeds
-from fastscore.scoring.containers.arguments import Call, Operand
+from fastscore.scoring.alignment import Operand, refuse_pairs
+from fastscore.scoring.containers.arguments import Call
 from fastscore.scoring.containers.chunk import Chunk
 
 
@@ -87,10 +88,11 @@ def _key_values(key: Any) -> np.ndarray:
 
 def _check_shapes(call: Call, given: dict[int, tuple[da.Array, bool]]) -> None:
     shapes = {place: array.shape[: array.ndim - vector] for place, (array, vector) in given.items()}
+    operands = call.operands()
+    refuse_pairs({operands[place].name: shape for place, shape in shapes.items()}, call.formula == "quantile")
     try:
         da.core.broadcast_shapes(*shapes.values())
     except ValueError:
-        operands = call.operands()
         listed = ", ".join(f"{operands[place].name} {shape}" for place, shape in shapes.items())
         raise ValueError(
             f"the rows do not broadcast together: {listed} (lists run along the last axis)"
@@ -108,7 +110,7 @@ def _score_chunk(call: Call, places: tuple[int, ...], whole: feeds.Shape, *block
     if len(starts) == len(whole):
         return np.asarray(call.run(threads=threads, chunk=Chunk(starts, whole)))
     try:
-        return np.asarray(call.run(threads=threads))
+        return np.asarray(call.run(threads=threads, chunk=Chunk((0,) * len(whole), whole)))
     except InvalidForecast as error:
         error.add_note("The row is counted from the start of its chunk.")
         raise

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastscore.scoring.alignment import by_label
 from fastscore.stats.calibration.coverage import as_hits
 from fastscore.stats.calibration.pits import (
     as_given,
@@ -43,6 +44,7 @@ class RegimeResult(CombinedResult):
         return dict(zip(self.regimes, self.parts, strict=True))[regime]
 
 
+@by_label("pit", "z", "regime")
 def by_regime(
     pit: ArrayLike | None = None,
     *,
@@ -73,6 +75,7 @@ def by_regime(
     return RegimeResult(**common_fields(combined), parts=tuple(parts), regimes=tuple(regimes))
 
 
+@by_label("pit", "z", columns=["x"])
 def conditional_calibration(
     pit: ArrayLike | None = None,
     *,

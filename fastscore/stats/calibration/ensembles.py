@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from fastscore.columns.arrays import list_parts, to_float64
 from fastscore.columns.types import is_list
 from fastscore.scoring import feeds
+from fastscore.scoring.alignment import by_label
 from fastscore.stats.calibration.histograms import PitHistogram, pearson, series_histogram
 from fastscore.stats.inputs import Floats, as_floats, as_series, check_lengths, present_rows, refuse
 from fastscore.stats.results import Record, or_reason
@@ -31,6 +32,7 @@ class Hersbach(Record):
     frequencies: Floats
 
 
+@by_label("y", lists=["members"], result="pooled")
 def rank_histogram(
     y: ArrayLike, members: ArrayLike, *, level: float = 0.95, horizon: int = 1
 ) -> PitHistogram:
@@ -48,6 +50,7 @@ def rank_histogram(
     return series_histogram(lower, upper, ranks, test, level=level)
 
 
+@by_label("y", lists=["members"], result="pooled")
 def hersbach(y: ArrayLike, members: ArrayLike) -> Hersbach:
     """Hersbach's (2000) decomposition of the mean CRPS of ensembles, one in each row of `members`."""
     y, members = _as_ensembles(y, members)

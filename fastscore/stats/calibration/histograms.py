@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from scipy import stats
 from scipy.special import chdtrc
 
+from fastscore.scoring.alignment import by_label
 from fastscore.stats.calibration.pits import as_pits
 from fastscore.stats.covariance import long_run_covariance
 from fastscore.stats.inputs import (
@@ -90,6 +91,7 @@ def pit_histogram(
     return series_histogram(values, values, bins, test, level=level)
 
 
+@by_label("lower", "upper")
 def nonrandomized_histogram(
     lower: ArrayLike, upper: ArrayLike, *, bins: int = 10, level: float = 0.95, horizon: int = 1
 ) -> PitHistogram:

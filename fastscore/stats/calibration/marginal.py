@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastscore.families import Forecast
+from fastscore.scoring.alignment import by_label
 from fastscore.stats.inputs import Floats, as_series, present_rows, refuse
 from fastscore.stats.results import Record
 
@@ -23,6 +24,7 @@ class MarginalCalibration(Record):
         return self.forecast - self.observed
 
 
+@by_label("y", "forecast", result="pooled")
 def marginal_calibration(
     y: ArrayLike, forecast: Forecast, *, thresholds: ArrayLike | None = None
 ) -> MarginalCalibration:

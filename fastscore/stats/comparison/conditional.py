@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import chdtrc
 
+from fastscore.scoring.alignment import by_label
 from fastscore.stats.comparison.losses import IDENTICAL, degeneracy, paired, unit_of
 from fastscore.stats.comparison.means import count_times
 from fastscore.stats.covariance import long_run_covariance
@@ -25,6 +26,7 @@ from fastscore.stats.regression import RegressionResult, regression_wald, wald_s
 from fastscore.stats.results import Result
 
 
+@by_label("loss_a", "loss_b", columns=["instruments"])
 def giacomini_white(
     loss_a: ArrayLike,
     loss_b: ArrayLike,
@@ -62,6 +64,7 @@ def giacomini_white(
     return over_subseries(_orthogonality, horizon, difference, known)
 
 
+@by_label("y", "forecast")
 def mincer_zarnowitz(
     y: ArrayLike, forecast: ArrayLike, *, horizon: int = 1, lags: int | None = None, kernel: str = "bartlett"
 ) -> RegressionResult:

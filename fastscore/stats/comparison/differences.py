@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
+from fastscore.scoring.alignment import by_label
 from fastscore.stats.comparison.losses import CONSTANT, IDENTICAL, degeneracy, paired
 from fastscore.stats.comparison.means import NOT_POSITIVE, choose_kernel, count_times, estimate_mean
 from fastscore.stats.comparison.panels import WEIGHTINGS, reduce_panel, time_steps
@@ -37,6 +38,7 @@ class DifferenceResult(Result):
     degenerate: bool = False
 
 
+@by_label("loss_a", "loss_b", "time")
 def diebold_mariano(
     loss_a: ArrayLike,
     loss_b: ArrayLike,
@@ -125,8 +127,15 @@ def _degenerate(a: Floats, b: Floats, reason: str, n: int, horizon: int) -> Diff
     )
 
 
+@by_label("log_score_a", "log_score_b", "standardized", "time")
 def amisano_giacomini(
-    log_score_a: ArrayLike, log_score_b: ArrayLike, standardized: ArrayLike, *, weight: str, **options: Any
+    log_score_a: ArrayLike,
+    log_score_b: ArrayLike,
+    standardized: ArrayLike,
+    *,
+    weight: str,
+    time: ArrayLike | None = None,
+    **options: Any,
 ) -> DifferenceResult:
     """Compare log scores weighted towards a region (Amisano and Giacomini 2007). It always warns.
 
@@ -145,4 +154,4 @@ def amisano_giacomini(
     )
     # A weight that underflows must not turn an infinite loss into a gap.
     weights = np.maximum(weights, np.finfo(np.float64).tiny)
-    return diebold_mariano(weights * a, weights * b, **{"hln": False, **options})
+    return diebold_mariano(weights * a, weights * b, time=time, **{"hln": False, **options})

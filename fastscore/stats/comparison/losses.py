@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastscore.scoring.alignment import align_named
 from fastscore.stats.inputs import Floats, as_columns, as_series, check_lengths, column_names
 
 IDENTICAL = "the losses are identical"
@@ -28,7 +29,8 @@ def named_columns(losses: Any) -> tuple[tuple[Hashable, ...], Floats]:
     """The models, by name or else by number, and a column of losses for each."""
     names = column_names(losses)
     if isinstance(losses, Mapping) or names is not None:
-        series = {name: as_series(str(name), losses[name]) for name in (losses if names is None else names)}
+        given = {name: losses[name] for name in (losses if names is None else names)}
+        series = {name: as_series(str(name), values) for name, values in align_named(given)[0].items()}
         check_lengths(**{str(name): values for name, values in series.items()})
         return tuple(series), np.array(list(series.values())).T
     matrix = as_columns("losses", losses)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import chdtrc
 
+from fastscore.scoring.alignment import by_label
 from fastscore.stats.events.grouping import as_event_forecasts, group_forecasts, pool
 from fastscore.stats.inputs import Floats, sums_by
 from fastscore.stats.overlap import at_horizon
@@ -16,6 +17,7 @@ _MOST_DISTINCT = 21  # 0, 0.05, ..., 1
 _SAFE_VARIANCE, _LEAST_VARIANCE = 5, 2
 
 
+@by_label("y", "p")
 def seillier_dawid(y: ArrayLike, p: ArrayLike, *, bins: int | str | None = None, horizon: int = 1) -> Result:
     """The sum over groups of (sum (y - p))^2 / sum p (1 - p), with one degree of freedom for each group.
 

@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 from scipy.optimize import isotonic_regression
 from scipy.special import xlog1py, xlogy
 
+from fastscore.scoring.alignment import by_label
 from fastscore.stats.events.grouping import Pooled, as_event_forecasts, group_forecasts, pool
 from fastscore.stats.inputs import Floats, check_choice, sums_by
 from fastscore.stats.results import Record
@@ -45,6 +46,7 @@ class Corp(Record):
     counts: Floats
 
 
+@by_label("y", "p", result="pooled")
 def murphy(y: ArrayLike, p: ArrayLike, *, bins: int | str = 10) -> Murphy:
     """Murphy's (1973) decomposition of the Brier score, over equal `bins` or the "distinct" forecasts.
 
@@ -74,6 +76,7 @@ def murphy(y: ArrayLike, p: ArrayLike, *, bins: int | str = 10) -> Murphy:
     )
 
 
+@by_label("y", "p", result="pooled")
 def corp(y: ArrayLike, p: ArrayLike, *, score: str = "brier") -> Corp:
     """The CORP decomposition of the "brier" or "log" score (Dimitriadis, Gneiting and Jordan 2021).
 

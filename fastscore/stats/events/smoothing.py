@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import chdtrc
 
+from fastscore.scoring.alignment import by_label
 from fastscore.stats.events.grouping import Pooled, as_event_forecasts, group_forecasts, pool
 from fastscore.stats.inputs import Floats, as_probabilities, refuse, sums_by
 from fastscore.stats.overlap import at_horizon
@@ -31,6 +32,7 @@ class KernelCalibration(Result):
     curve: Floats
 
 
+@by_label("y", "p")
 def kernel_calibration(
     y: ArrayLike, p: ArrayLike, *, bandwidth: float = 0.08, grid: ArrayLike | None = None, horizon: int = 1
 ) -> KernelCalibration:
