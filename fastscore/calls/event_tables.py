@@ -12,6 +12,7 @@ from fastscore.calls.inputs import prepare
 from fastscore.calls.keywords import ReadingKeywords, with_shared_keywords
 from fastscore.columns.arrays import to_float64
 from fastscore.columns.origin import Origin
+from fastscore.columns.precision import comparable, precision_of
 from fastscore.columns.schemas import as_names, empty_batch
 from fastscore.families import Forecast
 from fastscore.scoring.events import PROBABILITY, thresholds
@@ -79,12 +80,15 @@ class _Event:
     def __call__(self, batch: pa.RecordBatch, origin: Origin) -> pa.RecordBatch:
         limits = thresholds(self.above, self.below)
         (probability,), _, _ = self.plan.run([PROBABILITY], batch, origin, limits)
-        y = to_float64(batch.column(self.plan.observed))
+        outcomes = batch.column(self.plan.observed)
+        y = to_float64(outcomes)
         inside, unknown = np.ones(len(y), bool), np.isnan(y)
         for limit, holds in ((self.above, np.greater), (self.below, np.less)):
             if limit is not None:
-                values = to_float64(batch.column(limit)) if isinstance(limit, str) else limit
-                inside &= holds(y, values)
+                given = batch.column(limit) if isinstance(limit, str) else limit
+                values = to_float64(given) if isinstance(limit, str) else limit
+                precision = min(precision_of(outcomes), precision_of(given))
+                inside &= holds(comparable(y, precision), comparable(values, precision))
                 unknown |= np.isnan(values)
         columns = [pa.array(probability, from_pandas=True), pa.array(inside.astype(float), mask=unknown)]
         return pa.RecordBatch.from_arrays(columns, schema=_ADDED)

@@ -1,7 +1,6 @@
 """Feeds hand a kernel one block of an argument at a time, so that conversions never copy a whole input."""
 
 import functools
-import itertools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -13,9 +12,10 @@ from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from fastscore.columns.arrays import ARROW_ARRAYS, list_parts, to_float64
+from fastscore.columns.precision import DOUBLE, Widened, precision_of
 from fastscore.columns.types import is_list, is_numeric, value_type
 
-_OBJECT = np.dtype(object)
+_OBJECT, _FLOAT64 = np.dtype(object), np.dtype(np.float64)
 Shape = tuple[int, ...]
 # Items, each row's start in them, each row's length, and the step from an item to the next.
 Lists = tuple[NDArray[Any], NDArray[np.int64], NDArray[np.int64], int]
@@ -23,6 +23,7 @@ Lists = tuple[NDArray[Any], NDArray[np.int64], NDArray[np.int64], int]
 
 class Feed(Protocol):
     shape: Shape  # of the rows
+    precision: int  # in which its numbers are stored
 
     def block(self, shape: Shape, start: int, stop: int) -> Any:
         """Rows `start` to `stop`, in C order, after broadcasting to `shape`."""
@@ -33,6 +34,8 @@ class Feed(Protocol):
 
 class Numbers:
     """One number a row. A block of a single number stands for all its rows."""
+
+    precision = DOUBLE
 
     def __init__(self, array: Any) -> None:
         self.array = array
@@ -64,6 +67,7 @@ class ListFeed(ABC):
 
     shape: Shape
     dtype: Any = np.float64
+    precision = DOUBLE
     is_single = False  # each list has one item
 
     @property
@@ -153,6 +157,7 @@ class Columns(ListFeed):
     def __init__(self, columns: Sequence[Numbers]) -> None:
         self.columns = columns
         self.shape = np.broadcast_shapes(*(column.shape for column in columns))
+        self.precision = min(column.precision for column in columns)
 
     @property
     def length(self) -> int:
@@ -178,12 +183,12 @@ def unmasked(value: Any) -> Any:
 
 
 def _has_mask(parts: Any) -> bool:
+    if not len(parts) or type(next(iter(parts))) in (float, int):  # NumPy reads a masked number as NaN
+        return False
     kinds = set(map(type, parts))
     if any(issubclass(kind, np.ma.MaskedArray) for kind in kinds):
         return True
-    if kinds.isdisjoint((list, tuple)):
-        return False
-    return _has_mask(list(itertools.chain.from_iterable(p for p in parts if isinstance(p, list | tuple))))
+    return any(_has_mask(part) for part in parts if type(part) in (list, tuple))
 
 
 def as_array(value: Any) -> Any:
@@ -212,7 +217,7 @@ def numbers(value: Any, role: str) -> Numbers:
     array = as_array(value)
     if not isinstance(array, np.ndarray) and not is_numeric(array.type):
         raise ValueError(f"{role} must hold one number a row, not {array.type}")
-    return Numbers(array)
+    return _stored_as(Numbers(array), value, array)
 
 
 def lists(value: Any, role: str) -> ListFeed:
@@ -221,8 +226,14 @@ def lists(value: Any, role: str) -> ListFeed:
         if is_list(array.type) and is_numeric(value_type(array.type).value_type):
             if len(getattr(array.type, "shape", ())) > 1:
                 raise ValueError(f"{role} must hold one list a row, not tensors of shape {array.type.shape}")
-            return ArrowLists(array)
+            return _stored_as(ArrowLists(array), value, array)
         if not is_numeric(array.type):
             raise ValueError(f"{role} must hold a list of numbers in each row, not {array.type}")
-        array = to_float64(array)
-    return Matrix(np.atleast_1d(array))
+        return _stored_as(Matrix(to_float64(array)), value, array)
+    return _stored_as(Matrix(np.atleast_1d(array)), value, array)
+
+
+def _stored_as(feed: Any, given: Any, array: Any) -> Any:
+    if type(given) is Widened or getattr(array, "dtype", None) is not _FLOAT64:
+        feed.precision = precision_of(given if type(given) is Widened else array)
+    return feed

@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fastscore.columns.precision import DOUBLE, precision_of
 from fastscore.columns.status import INVALID
 from fastscore.compilation import float32, float64, int64, kind_of, networks, reads, writes
 from fastscore.compilation.lanes import WIDTH
 from fastscore.families.forecast import Forecast
 from fastscore.families.formulas import Formula, Rule
 from fastscore.families.parameters import Parameter
-from fastscore.scoring.feeds import Feed, Lists, Shape
+from fastscore.scoring.feeds import Feed, Lists, Shape, as_array
 from fastscore.scoring.program import COLUMN, NUMBER, program
 
 MAX_ITEMS = 1_000_000  # in one row's list; a kernel works on a copy of WIDTH such lists
@@ -90,7 +91,10 @@ class Job:
             for name in filter(used.__contains__, deferred):
                 self._inputs.append(deferred[name]())
                 slots.append((name, None, kind_of(self._inputs[-1])))
-        self.program = program(formulas, (*slots, *last), results)
+        narrow = [(name, feed.precision) for name, feed in self.feeds.items() if feed.precision < DOUBLE]
+        if "nearest_member" in formulas.named and (bits := precision_of(as_array(forecast.members))) < DOUBLE:
+            narrow.append(("members", bits))
+        self.program = program(formulas, (*slots, *last), results, tuple(narrow))
         self._sorted = self._lists and [n for n in self._lists if slots[n][1].sorted_for in self.program.used]
 
     @property

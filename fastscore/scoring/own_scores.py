@@ -9,9 +9,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from fastscore.columns.arrays import decoded, to_float64
+from fastscore.columns.arrays import decoded, list_parts, to_float64
+from fastscore.columns.precision import precision_of, widened
 from fastscore.columns.status import MISSING, SCORED
-from fastscore.columns.types import is_numeric
+from fastscore.columns.types import is_list, is_numeric
 from fastscore.families.forecast import Forecast
 from fastscore.families.parameters import Column, Parameter, column_name
 from fastscore.families.transforms import TRANSFORMS
@@ -76,7 +77,22 @@ def _take(array: Any, rows: NDArray[np.intp]) -> Any:
 
 
 def _plain(array: Any) -> Any:
-    return to_float64(array) if is_numeric(array.type) else array
+    """A column as NumPy: float64 for numbers, and a matrix for lists that all have one length."""
+    if is_numeric(array.type):
+        return widened(to_float64(array), precision_of(array))
+    if not is_list(array.type):
+        return decoded(array).to_numpy(zero_copy_only=False)
+    items, starts, lengths = list_parts(array)
+    present = lengths > 0  # the others are rows of another family
+    size = lengths.max(initial=0)
+    if not size or (lengths[present] != size).any():
+        return array
+    matrix = np.asarray(_plain(items))
+    if present.all() and np.array_equal(starts, np.arange(len(starts)) * size):
+        matrix = matrix[: len(starts) * size].reshape(-1, size)
+    else:
+        matrix = np.where(present[:, None], matrix[(starts * present)[:, None] + np.arange(size)], np.nan)
+    return widened(matrix, precision_of(array))
 
 
 def _with_arrays(columns: Mapping[str, Any], parameter: Parameter, value: Any) -> Any:
@@ -85,7 +101,7 @@ def _with_arrays(columns: Mapping[str, Any], parameter: Parameter, value: Any) -
         return _plain(columns[name])
     if parameter.columns(value):
         parts = [_with_arrays(columns, parameter, part) for part in value]
-        return np.stack(np.broadcast_arrays(*parts), axis=-1)
+        return widened(np.stack(np.broadcast_arrays(*parts), axis=-1), min(map(precision_of, parts)))
     return value
 
 

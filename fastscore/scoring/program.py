@@ -15,6 +15,7 @@ from fastscore.families.formulas import Formula, Formulas, Rule, Term
 from fastscore.families.parameters import Parameter
 from fastscore.families.tail_likelihood import TAIL_LIKELIHOOD
 from fastscore.scoring import checks, draws, loop, readers
+from fastscore.scoring.ties import with_ties
 
 _FALLBACK = DERIVED.extended(draws.pit, rules=TAIL_LIKELIHOOD.rules, **TAIL_LIKELIHOOD.named, **BRIER.named)
 _NO_FORMULAS = Formulas()
@@ -47,7 +48,9 @@ class Unavailable(LookupError):
 
 
 class _Builder:
-    def __init__(self, slots: tuple[Slot, ...], replaced: Mapping[str, Formula]) -> None:
+    def __init__(
+        self, slots: tuple[Slot, ...], points: Mapping[str, Formula], replaced: Mapping[str, Formula]
+    ) -> None:
         self.graph = Graph()
         self.row = self.graph.input()
         self.constants: dict[float, int] = {}
@@ -64,6 +67,9 @@ class _Builder:
         self.arguments = {
             slot.name: self._read(slot, source) for slot, source in zip(slots, inputs, strict=True)
         }
+        self.points: dict[str, int] = {}
+        for name, formula in points.items():
+            self.points[name] = self.value(formula, _NO_FORMULAS, self.points)
         self.arguments |= {
             name: self.value(formula, _NO_FORMULAS, {})
             for name, formula in replaced.items()
@@ -153,16 +159,28 @@ _kernels: dict[str, Kernel] = {}
 
 
 @functools.lru_cache(maxsize=1024)
-def program(formulas: Formulas, inputs: tuple[tuple[Any, ...], ...], results: tuple[Formula, ...]) -> Program:
-    """The program for `results`, given each slot's fields. Nothing compiles until its kernel is called."""
+def program(
+    formulas: Formulas,
+    inputs: tuple[tuple[Any, ...], ...],
+    asked: tuple[Formula, ...],
+    precisions: tuple[tuple[str, int], ...] = (),
+) -> Program:
+    """The program for the results `asked`, given each slot's fields and the precisions of the narrow ones.
+
+    Nothing compiles until its kernel is called.
+    """
     slots = tuple(Slot(name, parameter, _KINDS.get(kind, kind)) for name, parameter, kind in inputs)
-    builder = _Builder(slots, formulas.replaced)
-    nodes = [builder.value(result, formulas, {}) for result in results]
+    lists = {slot.name: slot.parameter.vector for slot in slots if slot.parameter}
+    points, results = with_ties(asked, formulas, lists, dict(precisions))
+    builder = _Builder(slots, points, formulas.replaced)
+    nodes = [builder.value(result, formulas, builder.points) for result in results]
     sorts = [s.parameter.sorted_for for s in slots if s.parameter and s.parameter.sorted_for in builder.used]
     if sorts:
         # A list may arrive sorted or not. Sorting first gives every sum one order, and so the same bits.
-        builder = _Builder(slots, formulas.replaced)
-        nodes = [builder.value(result, formulas, {}) for result in (*sorts, *results)][len(sorts) :]
+        builder = _Builder(slots, points, formulas.replaced)
+        nodes = [builder.value(result, formulas, builder.points) for result in (*sorts, *results)][
+            len(sorts) :
+        ]
     fused = builder.graph.fuse(nodes, *builder.verdict())
     given = tuple(slot.kind for slot in slots) + (float64,) * len(builder.constants)
     signature = (given, (writes(float64),) * len(results), writes(uint8))

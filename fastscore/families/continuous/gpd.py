@@ -79,6 +79,7 @@ class GPD(Forecast):
     formulas = hazards.BY_HAZARD.extended(
         *(base, reduced, log_slope, hazard, log_small_hazard, finite_crps, standard_logpdf, mean),
         standard_variance,
+        support_start="loc",
         crps=crps_if_finite,
         quantile=term(stretched, power="level_hazard"),
     )

@@ -85,6 +85,13 @@ def ranks(y: Lanes, loc: Lanes, scale: Lanes, sample: Sample) -> Ranks:
 
 
 @inline
+def nearest_member(y: Lanes, sample: Sample) -> Lanes:
+    found = _bisect(sample.knots, len(sample.knots) - 2, y, splat(0.0), splat(1.0), False)
+    below, above = gather(sample.knots, found, 0), gather(sample.knots, found, 1)
+    return where(y - below < above - y, below, above)
+
+
+@inline
 def _areas_at(offset: Lanes, scale: Lanes, sample: Sample, areas: Areas) -> tuple[Lanes, Lanes]:
     """The integrals of F^2 up to loc + offset, and of (1 - F)^2 from there on."""
     size = len(sample.knots) - 2
@@ -158,5 +165,5 @@ def count(sample: Sample) -> Lanes:
 
 
 SHARED = RANKED.extended(
-    ranks, crps, crps_fair, twcrps, twcrps_fair, quantile, centre, variance, others, count
+    ranks, nearest_member, crps, crps_fair, twcrps, twcrps_fair, quantile, centre, variance, others, count
 )

@@ -1,7 +1,9 @@
+from typing import Any
+
 import numpy as np
 
-from fastscore.compilation import inline
-from fastscore.compilation.lanes import Lanes, Mask, fma, maximum, minimum, splat, where
+from fastscore.compilation import inline, outline
+from fastscore.compilation.lanes import Lanes, Mask, any_lane, fma, maximum, minimum, splat, where
 from fastscore.families.derived import COARSE_PIT
 from fastscore.families.domains import ANY_NUMBER, NON_NEGATIVE
 from fastscore.families.forecast import Forecast
@@ -21,8 +23,51 @@ def has_edges(probs: Items, edges: Items) -> Mask:
     return rising
 
 
+# Within this share of a bin's width, an outcome is on the edge: `linspace` and `arange` miss by far less.
+_ON_EDGE = 1e-9
+
+
+@outline
+def _onto_edge(y: Lanes, edges: Items) -> Lanes:
+    """The narrower of the two bins at an edge sets the reach, so that a wide one swallows nothing."""
+    moved, before = y, splat(INF)
+    for number in range(edges.size):
+        edge = item(edges, number)
+        after = (
+            minimum(0.5 * item(edges, number + 1) - 0.5 * edge, INF)
+            if number + 1 < edges.size
+            else splat(INF)
+        )
+        half_width = minimum(before, after)
+        moved = where((abs(y - edge) <= 2 * _ON_EDGE * half_width) & (half_width < INF), edge, moved)
+        before = after
+    return moved
+
+
 @inline
-def bin_of(y: Lanes, edges: Items) -> tuple[Lanes, Lanes, Lanes]:
+def place(y: Lanes, edges: Items) -> tuple[Lanes, tuple[Lanes, Lanes, Lanes]]:
+    """The outcome, on an edge if it is close to one, and its bin."""
+    found = _bin_of(y, edges)
+    number, start, end = found
+    reach = where((number < 0.0) | (number == edges.length - 1.0), INF, _ON_EDGE * end - _ON_EDGE * start)
+    if not any_lane((y != start) & (minimum(y - start, end - y) <= 2.0 * reach)):
+        return y, found
+    moved = _onto_edge(y, edges)
+    return moved, _bin_of(moved, edges)
+
+
+@inline
+def placed(place: tuple[Lanes, Any]) -> Lanes:
+    return place[0]
+
+
+@inline
+def bin_of(place: tuple[Lanes, Any]) -> tuple[Lanes, Lanes, Lanes]:
+    return place[1]
+
+
+@inline
+def _bin_of(y: Lanes, edges: Items) -> tuple[Lanes, Lanes, Lanes]:
     """The number and the ends of y's bin: -1 before the first edge, and the number of bins after the last."""
     position, start, end = splat(-1.0), splat(-INF), item(edges, 0)
     for number in range(edges.size):
@@ -40,9 +85,9 @@ def position(bin_of: tuple[Lanes, Lanes, Lanes]) -> Lanes:
 
 
 @inline
-def cdf(y: Lanes, bin_of: tuple[Lanes, Lanes, Lanes], shares: Shares, share_through: Lanes) -> Lanes:
+def cdf(placed: Lanes, bin_of: tuple[Lanes, Lanes, Lanes], shares: Shares, share_through: Lanes) -> Lanes:
     """NaN inside an open-ended bin that has any probability."""
-    _, start, end = bin_of
+    y, (_, start, end) = placed, bin_of
     before, inside, _ = shares
     within = fma(inside, (0.5 * y - 0.5 * start) / (0.5 * end - 0.5 * start), before)
     within = where(0.5 * end - 0.5 * start < INF, minimum(share_through, within), NAN)
@@ -50,8 +95,10 @@ def cdf(y: Lanes, bin_of: tuple[Lanes, Lanes, Lanes], shares: Shares, share_thro
 
 
 @inline
-def is_known_at(y: Lanes, bin_of: tuple[Lanes, Lanes, Lanes], shares: Shares, share_through: Lanes) -> Mask:
-    return cdf(y, bin_of, shares, share_through) >= 0.0
+def is_known_at(
+    placed: Lanes, bin_of: tuple[Lanes, Lanes, Lanes], shares: Shares, share_through: Lanes
+) -> Mask:
+    return cdf(placed, bin_of, shares, share_through) >= 0.0
 
 
 @inline
@@ -70,7 +117,10 @@ def _area(half_width: Lanes, first: Lanes, last: Lanes) -> Lanes:
 
 
 @inline
-def crps(y: Lanes, probs: Items, edges: Items, whole: Lanes, bin_of: tuple[Lanes, Lanes, Lanes]) -> Lanes:
+def crps(
+    placed: Lanes, probs: Items, edges: Items, whole: Lanes, bin_of: tuple[Lanes, Lanes, Lanes]
+) -> Lanes:
+    y = placed
     result = where(bin_of[0] < 0.0, bin_of[2] - y, where(bin_of[0] == probs.length, y - bin_of[1], 0.0))
     for sign in (1.0, -1.0):  # F^2 from the left up to y, and then its mirror image
         passed = splat(0.0)
@@ -133,6 +183,7 @@ class Histogram(Forecast):
 
     Bins hold their left edge, and the last bin its right edge too. The log score, Brier score, RPS and PIT
     see only the outcome's bin. The CRPS, CDF, quantiles and moments spread its probability evenly over it.
+    An outcome within 1e-9 of a bin's width from an edge is on that edge.
     """
 
     probs: Values = parameter(NON_NEGATIVE, vector=True, stretches=False, named_by="edges")
@@ -140,7 +191,7 @@ class Histogram(Forecast):
 
     discrete = True
     formulas = COARSE_PIT.extended(
-        *(bin_of, position, is_closed, cdf, crps, quantile, mean, variance),
+        *(place, placed, bin_of, position, is_closed, cdf, crps, quantile, mean, variance),
         **CLASSES.named,
         rules=[
             Rule(has_edges, "edges must rise, and be one more than probs", ("edges", "probs")),

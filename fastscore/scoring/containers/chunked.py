@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from fastscore.columns.arrays import ARROW_ARRAYS, decoded, to_float64
+from fastscore.columns.precision import DOUBLE, precision_of
 from fastscore.columns.types import is_list, is_numeric
 from fastscore.errors import InvalidForecast
 from fastscore.scoring import feeds
@@ -65,7 +66,8 @@ def _rows(operand: Operand) -> tuple[da.Array, bool] | None:
             value = _key_values(value) if operand.name == "key" else feeds.as_array(value)
         if not isinstance(value, np.ndarray):
             vector = vector and not is_list(value.type)
-            value = to_float64(value) if is_numeric(value.type) else value.to_numpy(zero_copy_only=False)
+            is_wide = is_numeric(value.type) and precision_of(value) == DOUBLE
+            value = to_float64(value) if is_wide else decoded(value).to_numpy(zero_copy_only=False)
         if value.ndim <= vector or np.isscalar(operand.value):
             return None
         value = da.from_array(value, chunks=-1, name=False)

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import stats
 from scipy.special import chdtrc, rel_entr
 
+from fastscore.columns.precision import on_marks
 from fastscore.stats.calibration.pits import as_pits
 from fastscore.stats.inputs import (
     Floats,
@@ -77,8 +78,8 @@ def as_hits(
         raise ValueError("give either pit=, z= or hits=")
     if hits is not None:
         return as_outcomes("hits", hits)
-    values = as_pits(pit, z)
     left = {"left": alpha, "right": 0.0, "both": alpha / 2}[tail]
+    values = on_marks(as_pits(pit, z), [left, 1 - (alpha - left)])
     return np.where(np.isnan(values), np.nan, (values < left) | (values > 1 - (alpha - left)))
 
 

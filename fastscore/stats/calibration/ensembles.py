@@ -7,6 +7,7 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from fastscore.columns.arrays import list_parts, to_float64
+from fastscore.columns.precision import comparable, precision_of
 from fastscore.columns.types import is_list
 from fastscore.scoring import feeds
 from fastscore.scoring.alignment import by_label
@@ -41,7 +42,8 @@ def rank_histogram(
     A tie is split evenly between its ranks, which makes the test conservative. With `horizon` above 1 the
     bands widen for the overlap, and the test runs on sub-series.
     """
-    y, members = _as_ensembles(y, members)
+    precision = min(precision_of(feeds.as_array(values)) for values in (y, members))
+    y, members = (comparable(values, precision) for values in _as_ensembles(y, members))
     present = present_rows(y, members)
     ranks = members.shape[1] + 1
     lower = np.where(present, np.sum(members < y[:, None], axis=1) / ranks, np.nan)

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from scipy import stats
 from scipy.special import chdtrc
 
+from fastscore.columns.precision import on_marks
 from fastscore.scoring.alignment import by_label
 from fastscore.stats.calibration.pits import as_pits
 from fastscore.stats.covariance import long_run_covariance
@@ -86,6 +87,7 @@ def pit_histogram(
     With `horizon` above 1 the bands widen for the overlap, and the test runs on sub-series.
     """
     values, bins = as_pits(pit, z), whole_number("bins", bins, at_least=2)
+    values = on_marks(values, np.arange(1, bins) / bins)
     n = int(present_rows(values).sum())
     test = or_reason(partial(pearson, values, values, bins, horizon), n, horizon)
     return series_histogram(values, values, bins, test, level=level)

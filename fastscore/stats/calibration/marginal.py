@@ -3,8 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastscore.columns.precision import comparable, precision_of
 from fastscore.families import Forecast
 from fastscore.scoring.alignment import by_label
+from fastscore.scoring.feeds import as_array
 from fastscore.stats.inputs import Floats, as_series, present_rows, refuse
 from fastscore.stats.results import Record
 
@@ -33,18 +35,22 @@ def marginal_calibration(
     `thresholds` are the outcomes' distinct percentiles by default.
     """
     outcomes = as_series("y", y)
-    at_outcomes = forecast.cdf(outcomes)
+    at_outcomes, precision = forecast.cdf(outcomes), precision_of(as_array(y))
     if at_outcomes.shape != outcomes.shape:
         raise ValueError("the forecast must have one row for each outcome, or a single one for all")
     present = present_rows(at_outcomes)
     ordered = np.sort(outcomes[present])
     if thresholds is None:
-        thresholds = np.unique(np.quantile(ordered, _DEFAULT_LEVELS, method="inverted_cdf"))
+        percentiles = np.quantile(ordered, _DEFAULT_LEVELS, method="inverted_cdf")
+        thresholds = comparable(np.unique(percentiles), precision)
     points = as_series("thresholds", thresholds)
     refuse("thresholds", points, np.isnan(points), "have no missing value")
+    given = comparable(points, precision_of(as_array(thresholds)))
+    precision = min(precision, precision_of(given))
+    counts = np.searchsorted(comparable(ordered, precision), comparable(points, precision), "right")
     return MarginalCalibration(
         thresholds=points,
-        forecast=np.array([np.mean(forecast.cdf(np.full(len(outcomes), x))[present]) for x in points]),
-        observed=np.searchsorted(ordered, points, "right") / len(ordered),
+        forecast=np.array([np.mean(forecast.cdf(np.full(len(outcomes), x))[present]) for x in given]),
+        observed=counts / len(ordered),
         n=len(ordered),
     )

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastscore.columns.precision import on_marks
 from fastscore.stats.inputs import (
     Floats,
     as_outcomes,
@@ -45,4 +46,5 @@ def group_forecasts(forecasts: Floats, bins: int | str) -> NDArray[np.intp]:
     if bins == "distinct":
         return np.arange(len(forecasts))
     count = whole_number('bins, unless "distinct",', bins)
-    return np.unique(np.searchsorted(np.arange(1, count) / count, forecasts, "right"), return_inverse=True)[1]
+    edges = np.arange(1, count) / count
+    return np.unique(np.searchsorted(edges, on_marks(forecasts, edges), "right"), return_inverse=True)[1]
