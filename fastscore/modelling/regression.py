@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from fastscore.errors import unknown
 from fastscore.families import Normal
 from fastscore.scoring.alignment import DifferentLabels, align_named
+from fastscore.scoring.alignment.operands import XARRAY, container_of
 from fastscore.stats.inputs import (
     as_columns,
     as_floats,
@@ -34,7 +35,7 @@ def regression_forecast(y: ArrayLike, x: ArrayLike, x_new: ArrayLike, *, interce
     response, regressors = as_series("y", rows["y"]), as_columns("x", rows["x"])
     check_lengths(y=response, x=regressors)
     columns = regressors.shape[1]
-    new = as_floats("x_new", _matched(x_new, x))
+    new = as_floats("x_new", _matched(x_new, x, y))
     new = as_columns("x_new", new.reshape(1, -1) if new.ndim == 0 or (new.ndim == 1 and columns > 1) else new)
     if new.shape[1] != columns:
         raise ValueError(f"x has {columns} columns, but x_new has {new.shape[1]}")
@@ -58,8 +59,13 @@ def regression_forecast(y: ArrayLike, x: ArrayLike, x_new: ArrayLike, *, interce
     return Normal(loc=level + (new - centres) / sizes @ slopes, scale=float(scale))
 
 
-def _matched(x_new: Any, x: Any) -> Any:
+def _matched(x_new: Any, x: Any, y: Any) -> Any:
     """`x_new` with the columns of `x` in their order. One row of a pandas frame has them as its index."""
+    if container_of(x) == container_of(x_new) == XARRAY and x.ndim == 2:
+        shared = [dim for dim in x.dims if dim not in getattr(y, "dims", x.dims[:1])]
+        x, x_new = (
+            array.transpose(..., *shared[-1:], missing_dims="ignore").to_pandas() for array in (x, x_new)
+        )
     wanted, found = column_names(x), column_names(x_new)
     if found is None and wanted and len(wanted) > 1 and hasattr(x_new, "keys"):
         found = list(x_new.keys())

@@ -305,3 +305,12 @@ def test_lagged_series_stay_positional_only_in_a_regression(data):
     assert fs.regression_forecast(y[1:], y[:-1], 0.5).loc == expected
     with pytest.raises(ValueError, match="different labels"):
         stats.diebold_mariano(y[1:], y[:-1])
+
+
+def test_data_arrays_with_columns_are_read_by_name(data):
+    y = xr.DataArray(data["y"], dims="time")
+    x = xr.DataArray(data["x"], dims=["time", "name"], coords={"name": ["a", "b"]})
+    expected = fs.regression_forecast(data["y"], data["x"], data["x"][:2]).loc
+    assert_allclose(fs.regression_forecast(y, x.T, x[:2, ::-1].T).loc, expected)
+    assert_allclose(fs.regression_forecast(y, x, x[0, ::-1]).loc, expected[0])
+    assert_allclose(stats.relative_skill(abs(x).T), stats.relative_skill(abs(data["x"])))

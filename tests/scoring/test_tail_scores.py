@@ -77,3 +77,11 @@ def test_the_censored_score_prefers_the_truth_to_a_forecast_that_fattens_the_tai
 def test_an_empty_region_is_refused():
     with pytest.raises(ValueError, match="lower must lie below upper"):
         fs.censored_likelihood(0, fs.Normal(loc=0, scale=1), lower=1, upper=-1)
+
+
+def test_the_region_of_a_histogram_is_made_of_whole_bins():
+    bins = fs.Histogram(probs=[0.5, 0.2, 0.3], edges=[0.2, 0.1 + 0.2, 0.4, 0.5])
+    scores = fs.conditional_likelihood([0.25, 0.3, 0.35, 0.4, 0.5], bins, lower=0.3, upper=0.5)
+    np.testing.assert_allclose(scores, -np.log([1, 0.4, 0.4, 0.6, 0.6]))
+    with pytest.raises(fs.InvalidForecast, match="thresholds must be edges"):
+        fs.conditional_likelihood([0.25], bins, lower=0.35, upper=0.5)

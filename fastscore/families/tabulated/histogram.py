@@ -7,7 +7,7 @@ from fastscore.compilation.lanes import Lanes, Mask, any_lane, fma, maximum, min
 from fastscore.families.derived import COARSE_PIT
 from fastscore.families.domains import ANY_NUMBER, NON_NEGATIVE
 from fastscore.families.forecast import Forecast
-from fastscore.families.formulas import Rule
+from fastscore.families.formulas import Rule, term
 from fastscore.families.items import Items, item
 from fastscore.families.parameters import Values, parameter
 from fastscore.families.prepared import shared_sample
@@ -175,6 +175,23 @@ def variance(probs: Items, edges: Items, whole: Lanes, mean: Lanes) -> Lanes:
     return result
 
 
+@inline
+def splits_no_bin(placed: Lanes, bin_of: tuple[Lanes, Lanes, Lanes], probs: Items) -> Mask:
+    number, start, end = bin_of
+    return (placed == start) | (placed == end) | (number < 0.0) | (number == probs.length)
+
+
+@inline
+def _holds_bin(
+    placed: Lanes, bin_of: tuple[Lanes, Lanes, Lanes], probs: Items, first: Lanes, last: Lanes
+) -> Mask:
+    """A region holds whole bins, and so an outcome on its first edge."""
+    point = where((bin_of[0] < 0.0) | (bin_of[0] == probs.length), placed, bin_of[1])
+    return (point >= first) & ((point < last) | (last == INF))
+
+
+_REGION_ENDS = ("region_start", "region_end")
+_SPLIT = "a region's thresholds must be edges, since the log score sees only the outcome's bin"
 _OPEN = "is not defined inside an open-ended bin"
 
 
@@ -193,9 +210,13 @@ class Histogram(Forecast):
     formulas = COARSE_PIT.extended(
         *(place, placed, bin_of, position, is_closed, cdf, crps, quantile, mean, variance),
         **CLASSES.named,
+        in_region=term(
+            _holds_bin, first=term("placed", y="region_start"), last=term("placed", y="region_end")
+        ),
         rules=[
             Rule(has_edges, "edges must rise, and be one more than probs", ("edges", "probs")),
             *CLASSES.rules,
+            *(Rule(term(splits_no_bin, y=end), _SPLIT, (end, "edges"), "in_region") for end in _REGION_ENDS),
             Rule(is_known_at, f"the CDF {_OPEN}", ("y", "edges"), needed_by="cdf"),
             Rule(has_quantile, f"a quantile {_OPEN}", ("edges", "probs"), needed_by="quantile"),
             Rule(

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastscore.scoring.alignment import align_named
+from fastscore.scoring.alignment.operands import XARRAY, container_of
 from fastscore.stats.inputs import Floats, as_columns, as_series, check_lengths, column_names
 
 IDENTICAL = "the losses are identical"
@@ -33,6 +34,9 @@ def named_columns(losses: Any) -> tuple[tuple[Hashable, ...], Floats]:
         series = {name: as_series(str(name), values) for name, values in align_named(given)[0].items()}
         check_lengths(**{str(name): values for name, values in series.items()})
         return tuple(series), np.array(list(series.values())).T
+    if container_of(losses) == XARRAY and losses.ndim == 2:  # the dimension with names is that of the models
+        first, last = (losses[dim].dtype.kind in "OSU" for dim in losses.dims)
+        losses = losses.T if first and not last else losses
     matrix = as_columns("losses", losses)
     rows, models = matrix.shape
     if isinstance(losses, list | tuple) and 0 < rows < models and hasattr(losses[0], "__array__"):
