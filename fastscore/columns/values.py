@@ -1,4 +1,4 @@
-"""Compare values, whatever their encoding: int32 with int64, a date with its ISO text."""
+"""Compare values, whatever their encoding: int32 with int64, a date with its text."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,9 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastscore.columns.arrays import plain
-from fastscore.columns.types import (
-    is_whole,
-)
+from fastscore.columns.dates import ALL_DIGITS, DateOrder, ambiguous_date, iso_dates
+from fastscore.columns.types import is_whole
 
 MISSING_WORDS = ("", "NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "NULL", "null", "None")
 # A mark followed by three digits may separate thousands. Any other shows what the decimal mark is.
@@ -33,14 +32,17 @@ def is_blank(array: pa.Array, words: Sequence[str] = MISSING_WORDS) -> pa.Boolea
     return pc.or_(array.is_null(), pc.is_in(array, pa.array(words)))
 
 
-def convert(array: pa.Array, kind: pa.DataType) -> pa.Array:
-    """`array` as a `shared_type`. Text that is no such value becomes null."""
+def convert(array: pa.Array, kind: pa.DataType, order: DateOrder | None = None) -> pa.Array:
+    """`array` as a `shared_type`. Text that is no such value becomes null.
+
+    `order` is the column's `date_order`. With one, text that stays text has each time in one spelling.
+    """
     array = plain(array)
+    if array.type == pa.string() and (kind != pa.string() or order):
+        encoded = array.dictionary_encode()
+        return _parse(pc.utf8_trim_whitespace(encoded.dictionary), kind, order).take(encoded.indices)
     if array.type == kind or array.type == pa.null():
         return array.cast(kind)
-    if array.type == pa.string():
-        encoded = array.dictionary_encode()
-        return _parse(pc.utf8_trim_whitespace(encoded.dictionary), kind).take(encoded.indices)
     if pa.types.is_timestamp(kind):
         if getattr(array.type, "tz", None):
             return array.cast(kind)
@@ -51,12 +53,17 @@ def convert(array: pa.Array, kind: pa.DataType) -> pa.Array:
     return array.cast(kind)
 
 
-def _parse(text: pa.StringArray, kind: pa.DataType) -> pa.Array:
+def _parse(text: pa.StringArray, kind: pa.DataType, order: DateOrder | None) -> pa.Array:
     if kind in _INTEGERS:
         return _matching(pc.replace_substring_regex(text, r"^\+|\.0*$", ""), _INTEGERS[kind]).cast(kind)
     if kind == pa.float64():
         text = pc.if_else(pc.match_substring_regex(text, THOUSANDS[","]), None, text)
         return pc.replace_substring(_matching(text, _NUMBER), ",", ".").cast(kind)
+    text = iso_dates(text, order)
+    if kind == pa.string():
+        return pc.coalesce(_parse(text, pa.timestamp("us"), None).cast(kind), text)
+    if order is DateOrder.UNSETTLED and len(left := _matching(text, ALL_DIGITS).drop_null()):
+        raise ValueError(ambiguous_date(left[0].as_py()))
     local = _in_zone(_matching(text, f"{_DATE}({_CLOCK})?$").cast(pa.timestamp(kind.unit)), kind.tz)
     zoned = _matching(text, f"{_DATE}{_CLOCK}{_ZONE}$").cast(pa.timestamp(kind.unit, "UTC"))
     return pc.coalesce(local, zoned.cast(kind))

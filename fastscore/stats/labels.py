@@ -7,6 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from fastscore.columns.dates import iso_dates, orders_shown, settled_order
+
 _TIME_TYPES = (pa.int64(), pa.float64(), pa.timestamp("us"), pa.timestamp("us", "UTC"))
 
 
@@ -32,9 +34,10 @@ def ranked_labels(name: str, values: Any) -> tuple[list[Any], NDArray[np.intp]]:
 
 def sortable_times(text: pa.Array, role: str) -> pa.Array:
     """Distinct times written as text, in a form that sorts by time. The alphabet puts 10 before 9."""
+    respelt = iso_dates(text, settled_order(orders_shown(text)))
     for kind in _TIME_TYPES:
         try:
-            parsed = text.cast(kind)
+            parsed = respelt.cast(kind)
         except pa.ArrowInvalid:
             continue
         if pc.count_distinct(parsed).as_py() < len(text) - text.null_count:

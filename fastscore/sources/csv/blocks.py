@@ -1,125 +1,84 @@
-"""Cut the text below the header into blocks of whole rows, and split those into cells."""
+"""The rows below the header, a block at a time, as columns of text."""
 
-import csv
-import io
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
+from fastscore.sources.csv import splitting
 from fastscore.sources.csv.header import MAX_LINE_LENGTH, Header, too_long
+from fastscore.system.threads import ordered_map
+
+LINE = ""  # the name of a block's last column, which holds the line on which each row starts
 
 
-@dataclass(frozen=True)
-class Block:
-    """Whole rows of a file. Blank rows, and rows of bare delimiters, are no rows."""
-
-    path: str
-    header: Header
-    first_line: int
-    text: str
-
-    def cells(self) -> list[pa.StringArray]:
-        """The text of each named column, as it stands."""
-        named = len(self.header.names)
-        columns = self._split_evenly()
-        if not columns or any(_is_filled(surplus).true_count for surplus in columns[named:]):
-            rows = [cells for _, cells in self._rows()]
-            return [pa.array([row[place] for row in rows], pa.string()) for place in range(named)]
-        filled = pa.repeat(False, len(columns[0]))
-        for column in columns:
-            filled = pc.or_(filled, _is_filled(column))
-            if filled.false_count == 0:
-                return columns[:named]
-        return [column.filter(filled) for column in columns[:named]]
-
-    def place(self, row: int, column: str) -> str:
-        """Where a cell is, for a message."""
-        line = next(line for index, (line, _) in enumerate(self._rows()) if index == row)
-        return f"{self.path}, line {line}, column {column!r}"
-
-    def _split_evenly(self) -> list[pa.StringArray]:
-        """Nothing if some line has more or fewer cells than the header."""
-        data = self.text.encode()
-        names = [str(place) for place in range(self.header.width)]
-        try:
-            table = pyarrow.csv.read_csv(
-                pa.BufferReader(data),
-                pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
-                pyarrow.csv.ParseOptions(delimiter=self.header.delimiter, newlines_in_values=True),
-                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
-            )
-        except pa.ArrowInvalid:
-            return []
-        return [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table]
-
-    def _rows(self) -> Iterator[tuple[int, list[str]]]:
-        """Each row with the line that it starts on. Slow, so kept for uneven blocks and for messages."""
-        reader = csv.reader(io.StringIO(self.text), delimiter=self.header.delimiter)
-        line, named = self.first_line, len(self.header.names)
-        try:
-            for cells in reader:
-                if "".join(cells).strip():
-                    if len(cells) < named or "".join(cells[named:]).strip():
-                        raise ValueError(
-                            f"{self.path}, line {line}: the header on line {self.header.lines} has "
-                            f"{named} cells, but this row has {len(cells)}"
-                        )
-                    yield line, cells
-                line = self.first_line + reader.line_num
-        except csv.Error as error:
-            raise ValueError(f"{self.path}, line {line}: {error}") from None
+def read_blocks(
+    text: Iterable[str], header: Header, types: Sequence[pa.DataType], threads: int
+) -> Iterator[pa.RecordBatch]:
+    """Blank rows, rows of bare delimiters and comments are no rows."""
+    return chain.from_iterable(ordered_map(partial(_split, header, types), _cut(text, header), threads))
 
 
-def _is_filled(column: pa.StringArray) -> pa.BooleanArray:
-    return pc.not_equal(pc.utf8_trim_whitespace(column), "")
-
-
-def cut_blocks(text: Iterable[str], header: Header, path: str) -> Iterator[Block]:
-    line, skip, rest = header.lines + 1, header.length, ""
-    for piece in _with_final_line_end(text):
-        rest, skip = rest + piece[skip:], max(skip - len(piece), 0)
-        first_end = rest.find("\n")
-        if (len(rest) if first_end < 0 else first_end) > MAX_LINE_LENGTH:
-            raise too_long(path, line)
-        end = _end_of_rows(rest, header.delimiter)
-        block, rest = rest[:end], rest[end:]
-        if block and not block.isspace():
-            yield Block(path, header, line, _without_spaces_before_quotes(block, header.delimiter))
-        line += block.count("\n")
-        if len(rest) > MAX_LINE_LENGTH and "\n" in rest:
+def _cut(text: Iterable[str], header: Header) -> Iterator[tuple[bytes, np.ndarray]]:
+    """Whole rows, and the numbers of their lines."""
+    least = min(4096 * (len(header.names) - 500), 1 << 23)  # each column of each block has its cost
+    line, rest = 1, b""
+    for piece in chain(text, ["\n"]):
+        rest += piece.encode()
+        if len(rest) < least and piece != "\n":
+            continue
+        while line <= header.lines and b"\n" in rest:
+            line, rest = line + 1, rest.partition(b"\n")[2]
+        if len(rest) > MAX_LINE_LENGTH and len(rest.partition(b"\n")[0].decode()) > MAX_LINE_LENGTH:
+            raise too_long(header.path, line)
+        if end := splitting.end_of_rows(rest, header.delimiter):
+            count = np.count_nonzero(np.frombuffer(rest, np.uint8, end) == ord("\n"))
+            yield rest[:end], np.arange(line, line + count)
+            line, rest = line + int(count), rest[end:]
+        if len(rest) > MAX_LINE_LENGTH and b"\n" in rest:
             break
     if rest:
-        raise ValueError(
-            f"{path}, line {line}: a quoted cell is not closed; a quote inside a quoted cell must be doubled"
-        )
+        reason = "a quoted cell is not closed; a quote inside a quoted cell must be doubled"
+        raise ValueError(f"{header.path}, line {line}: {reason}")
 
 
-def _without_spaces_before_quotes(text: str, delimiter: str) -> str:
-    """After a space, as in `1, "a"`, Arrow would take the quotes for part of the cell."""
-    if '"' not in text or ' "' not in text:
-        return text
-    boundary = re.escape(delimiter) + r"\n"
-    # Other quoted cells are matched too, so that nothing inside them is touched.
-    spaced, unspaced = r' +("[^"\n]*+(?:""[^"\n]*+)*+")', r'("[^"]*+(?:""[^"]*+)*+")'
-    return re.sub(rf"(?<![^{boundary}])(?:{spaced}|{unspaced})(?= *[{boundary}])", r"\1\2", text)
+def _split(
+    header: Header, types: Sequence[pa.DataType], cut: tuple[bytes, np.ndarray]
+) -> list[pa.RecordBatch]:
+    delimiter, named = header.delimiter, len(types)
+    data, lines = splitting.without_padding(cut[0], delimiter), cut[1]
+    ends_in_delimiter = data.count(delimiter.encode(), 0, data.find(b"\n")) == named
+    groups = splitting.split_rows(data, delimiter, [*types, pa.string()] if ends_in_delimiter else types)
+    if sum(len(cells) for _, cells in groups) < len(lines):  # some cells hold line ends
+        heights = [row.count(b"\n") for row in re.findall(splitting.row_pattern(delimiter), data)]
+        lines = lines[0] + np.cumsum([0, *heights])
+    even = []
+    for places, cells in groups:
+        width, is_row = cells.num_columns, _is_filled(cells)
+        if width == 1 < named:
+            is_row &= np.array([not re.fullmatch(splitting.COMMENT, str(cell)) for cell in cells[0]])
+        is_uneven = is_row if width < named else _is_filled(cells.select(range(named, width)))
+        if is_uneven.any():
+            reason = f"the header on line {header.lines} has {named} cells, but this row has {width}"
+            raise ValueError(f"{header.path}, line {lines[places[is_uneven.argmax()]]}: {reason}")
+        if is_row.any():
+            rows = pa.record_batch([*cells.columns[:named], lines[places]], [*header.names, LINE])
+            even.append(rows if is_row.all() else rows.filter(is_row))
+    return [pa.concat_batches(even).sort_by(LINE)] if len(even) > 1 else even
 
 
-def _with_final_line_end(text: Iterable[str]) -> Iterator[str]:
-    yield from text
-    yield "\n"
-
-
-def _end_of_rows(text: str, delimiter: str) -> int:
-    """Where the last whole row ends. A row whose quotes are wrong could swallow others, so it never does."""
-    boundary = re.escape(delimiter) + r"\n"
-    quoted_cell = rf'(?<![^{boundary}])"[^"]*+(?:""[^"]*+)*+"(?= *[{boundary}])'
-    quote = rf'(?:{quoted_cell}|(?<=[^{boundary}])")'  # or one inside a plain cell, as in 5" of rain
-    end = text.rfind("\n") + 1
-    if '"' not in text or re.fullmatch(rf'[^"]*+(?:{quote}[^"]*+)*+', text[:end]):
-        return end
-    rows = re.match(rf'(?:[^"\n]*+(?:{quote}[^"\n]*+)*+\n)*+', text)  # the same row by row, which is slower
-    return rows.end() if rows else 0
+def _is_filled(cells: pa.RecordBatch) -> np.ndarray:
+    """Whether each row holds more than spaces."""
+    filled = np.zeros(len(cells), bool)
+    for place in range(cells.num_columns):
+        is_encoded = pa.types.is_dictionary(cells[place].type)
+        text = cells[place].dictionary if is_encoded else cells[place]
+        is_filled = pc.binary_length(pc.utf8_trim_whitespace(text)).to_numpy() > 0
+        filled |= is_filled.all() or (is_filled[cells[place].indices] if is_encoded else is_filled)
+        if filled.all():
+            break
+    return filled

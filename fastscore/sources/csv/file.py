@@ -1,108 +1,133 @@
 """CSV files as members of a data set."""
 
 import re
-from collections.abc import Iterator, Sequence, Set
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence, Set
+from functools import cache, cached_property, partial
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow.fs import FileSystem
 
-from fastscore.sources.csv import cells
-from fastscore.sources.csv.blocks import Block, cut_blocks
+from fastscore.columns.arrays import decoded
+from fastscore.columns.dates import ambiguous_date
+from fastscore.sources.csv.blocks import LINE, read_blocks
 from fastscore.sources.csv.header import find_header
+from fastscore.sources.csv.numbers import decimal_mark, to_numbers, why_no_number
 from fastscore.sources.csv.roles import ColumnRoles
 from fastscore.sources.csv.survey import Survey
-from fastscore.sources.csv.text import read_text
+from fastscore.sources.csv.text import Text
 from fastscore.sources.file import DataFile, Stretch
+from fastscore.system.threads import ordered_map, thread_count
+
+HELD_BYTES = 100_000_000  # of cells that the survey has split, which then need not be read again
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 _BLANK_OR_NUMBER = re.compile(r"-?[\d.,]*")
+_ENCODED = pa.dictionary(pa.int32(), pa.string())
+_Marked = tuple[pa.RecordBatch, str]  # a block and its decimal mark
 
 
-def open_csv(paths: Sequence[str], filesystem: FileSystem, wanted: ColumnRoles) -> list[DataFile]:
-    """Columns wanted as numbers are float64. Any other is text, unless a type fits it in every file."""
-    survey = Survey(wanted)
+def open_csv(
+    paths: Sequence[str], filesystem: FileSystem, roles: ColumnRoles, text: Set[str] = frozenset()
+) -> list[DataFile]:
+    """The files, with one type for each column. `text` names those that other files hold as text."""
+    survey = Survey(roles, text, HELD_BYTES)
     files = [CsvFile(path, filesystem, survey) for path in paths]
+    survey.settle(cache(lambda: any(file.first_mark == "," for file in files)))
     for file in files:
-        file.settle_types()
+        file.schema = pa.schema(map(survey.field, file.header.names))
     return list(files)
 
 
 class CsvFile(DataFile):
     def __init__(self, path: str, filesystem: FileSystem, survey: Survey) -> None:
-        wanted = survey.wanted
-        super().__init__(path, filesystem, wanted)
-        self._survey = survey
-        self._numbers = frozenset(wanted.numbers)
-        named = dict.fromkeys((*wanted.numbers, *wanted.labels, *wanted.times, *wanted.outcomes))
-        self._header = find_header(read_text(path, filesystem), list(named), path, survey.spellings)
-        self._decimal = survey.visit(self._header, self._blocks())
-
-    def settle_types(self) -> None:
-        self.schema = pa.schema([(name, self._type(name)) for name in self._header.names])
+        super().__init__(path, filesystem, roles := survey.roles)
+        self._survey, self._text = survey, Text(path, filesystem)
+        self.header, text = find_header(iter(self._text), roles.named, path, survey.spellings)
+        names, labels = self.header.names, {*roles.named} - survey.numbers
+        self._numbers = [name for name in names if name in survey.numbers]
+        self._threads = min(thread_count(roles.threads), 8 if len(names) < 1000 else 2)  # bounds memory
+        types = [_ENCODED if name in labels else pa.string() for name in names]
+        self._split = partial(read_blocks, header=self.header, types=types, threads=self._threads)
+        self._held = survey.visit(names, self._split(text))
 
     def keep_as_text(self, columns: Set[str]) -> None:
-        self._survey.keep_as_text(columns)
-        self.settle_types()
+        self._survey.readings.update(dict.fromkeys(columns - self._survey.numbers))
+        self.schema = pa.schema(map(self._survey.field, self.header.names))
+
+    def _blocks(self) -> Iterable[pa.RecordBatch]:
+        return self._split(self._text) if self._held is None else self._held
+
+    @cached_property
+    def first_mark(self) -> str | None:
+        """The decimal mark of the first number that shows one."""
+        return next(filter(None, map(self._mark_in, self._blocks())), None)
+
+    def _mark_in(self, block: pa.RecordBatch) -> str | None:
+        columns = (rows[name] for rows in (block[:100], block) for name in self._numbers)  # the top is quick
+        return decimal_mark(columns, self._survey.missing_numbers)
+
+    def _marked_blocks(self) -> Iterator[_Marked]:
+        """Each block with its decimal mark, which dropped rows decide only while no kept row has."""
+        mark, unknown = None, "" if self.header.delimiter == ";" else "."  # there, 1.000 may be a thousand
+        for block in self._blocks():
+            if mark is None and (shown := self._mark_in(block)):
+                kept = self._kept(block, shown)
+                mark = self._mark_in(block.filter(kept)) if kept.false_count else shown
+            yield block, mark or self.first_mark or unknown
 
     def stretches(self, columns: Sequence[str], labels: Sequence[str]) -> Iterator[Stretch]:
+        convert = partial(self._convert, columns, frozenset(labels))
         row, last = 0, None
-        for block in self._blocks():
-            text = dict(zip(self._header.names, block.cells(), strict=True))
-            yield Stretch(row, partial(self._convert, block, {name: text[name] for name in columns}))
-            if rows := len(text[self._header.names[0]]):
-                row, last = row + rows, (block, rows - 1, text)
+        for batch, end in ordered_map(convert, self._marked_blocks(), self._threads):
+            yield Stretch(row, partial(iter, [batch]))
+            row, last = row + len(batch), end
         if last and row > 2:
             self._refuse_totals(*last)
 
-    def _refuse_totals(self, block: Block, row: int, text: dict[str, pa.StringArray]) -> None:
+    def _convert(
+        self, names: Sequence[str], labels: Set[str], marked: _Marked
+    ) -> tuple[pa.RecordBatch, _Marked]:
+        """The block's columns in their types, then its last row and its mark."""
+        (block, mark), kept, columns = marked, cache(partial(self._kept, *marked)), {}
+        for name in names:
+            values, unreadable = self._read(block, name, mark)
+            columns[name] = values if name in labels else decoded(values)
+            if unreadable is not None and (row := pc.index(pc.and_(unreadable, kept()), True).as_py()) >= 0:
+                text = str(block[name][row]).strip()
+                reason = why_no_number(text, mark) if name in self._numbers else ambiguous_date(text)
+                raise self._error(block[row:], name, reason)
+        return pa.record_batch(columns), (block[-1:], mark)
+
+    def _read(self, block: pa.RecordBatch, name: str, mark: str) -> tuple[pa.Array, pa.BooleanArray | None]:
+        """A column's values, and which of its cells are unreadable."""
+        if name in self._survey.numbers:
+            return to_numbers(block[name], mark, self._survey.missing_numbers)
+        return self._survey.to_labels(name, block[name])
+
+    def _kept(self, block: pa.RecordBatch, mark: str) -> pa.BooleanArray:
+        """False where `where` surely drops a row."""
+        roles = self._survey.roles
+        schema = pa.schema(self.schema.field(name) for name in roles.filtered if name in self.header.names)
+        if not (roles.may_keep and schema):
+            return pa.repeat(True, len(block))
+        columns = [decoded(self._read(block, name, mark)[0]) for name in schema.names]
+        return roles.may_keep(pa.record_batch(columns, schema=schema)).fill_null(True)
+
+    def _refuse_totals(self, last: pa.RecordBatch, mark: str) -> None:
         """A spreadsheet's row of totals would pass for one more forecast."""
-        cell = {
-            name: column[row].as_py().strip() for name, column in text.items() if name not in self._numbers
-        }
-        words = [name for name, word in cell.items() if not _BLANK_OR_NUMBER.fullmatch(word)]
-        if len(words) != 1 or not _TOTAL.fullmatch(cell[words[0]]):
+        cells = {name: str(last[place][0]).strip() for place, name in enumerate(self.header.names)}
+        words = [name for name in cells.keys() - self._numbers if not _BLANK_OR_NUMBER.fullmatch(cells[name])]
+        if len(words) != 1 or not _TOTAL.fullmatch(cells[words[0]]) or self._kept(last, mark).false_count:
             return
-        places = [place for place, name in enumerate(self._header.names) if name in self._numbers]
-        sums = last = np.zeros(len(places))
-        for columns in (block.cells() for block in self._blocks()):
-            if places and len(columns[0]):
-                numbers = np.array(
-                    [self._column(self._header.names[place], columns[place]) for place in places]
-                )
-                sums, last = sums + np.nansum(numbers, axis=1), numbers[:, -1]
-        given = np.isfinite(last)
-        if given.any() and np.allclose(sums[given], 2 * last[given], rtol=1e-3):  # totals are often rounded
-            raise ValueError(
-                f"{block.place(row, words[0])}: this row holds the totals of those above; remove it"
-            )
+        totals = np.array([self._read(last, name, mark)[0].to_numpy(False)[0] for name in self._numbers])
+        sums = np.zeros(len(totals))
+        for block in self._blocks():
+            sums += [np.nansum(self._read(block, name, mark)[0].to_numpy(False)) for name in self._numbers]
+        given = np.isfinite(totals)
+        if given.any() and np.allclose(sums[given], 2 * totals[given], rtol=1e-3):  # totals are often rounded
+            raise self._error(last, words[0], "this row holds the totals of those above; remove it")
 
-    def _blocks(self) -> Iterator[Block]:
-        return cut_blocks(read_text(self.path, self.filesystem), self._header, self.path)
-
-    def _type(self, name: str) -> pa.DataType:
-        if reading := self._survey.reading(name):
-            return reading.type
-        return pa.float64() if name in self._numbers else pa.string()
-
-    def _convert(self, block: Block, text: dict[str, pa.StringArray]) -> list[pa.RecordBatch]:
-        columns = {}
-        for name, column in text.items():
-            try:
-                columns[name] = self._column(name, column)
-            except cells.BadCell as error:
-                raise ValueError(f"{block.place(error.row, name)}: {error}") from None
-        return [pa.record_batch(columns)]
-
-    def _column(self, name: str, text: pa.StringArray) -> pa.Array:
-        wanted, missing = self._survey.wanted, self._survey.missing(name)
-        if name in self._numbers:
-            return cells.to_numbers(text, self._decimal, missing)
-        if reading := self._survey.reading(name):
-            return reading.convert(cells.tidy(text, missing))
-        if name in wanted.times:
-            cells.refuse_ambiguous_dates(cells.tidy(text, missing))
-        elif name not in wanted.outcomes:
-            missing = ("",)  # in a key, NA is Namibia
-        return cells.to_text(text, missing)
+    def _error(self, rows: pa.RecordBatch, column: str, reason: str) -> ValueError:
+        return ValueError(f"{self.path}, line {rows[LINE][0]}, column {column!r}: {reason}")

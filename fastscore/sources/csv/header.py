@@ -1,83 +1,79 @@
 """Find the header and the delimiter, from the names of the columns that the job needs."""
 
-import csv
-import io
-import itertools
+import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
-DELIMITERS = ",;\t|"
+from fastscore.sources.csv.splitting import SPACES, first_row
+
+DELIMITERS = ",;\t|" + SPACES
 MAX_LINES_ABOVE = 100
 MAX_LINE_LENGTH = 1 << 24
 
 
 @dataclass(frozen=True)
 class Header:
+    path: str
     delimiter: str
     names: tuple[str, ...]  # spelled as the job spells them
-    width: int  # cells in the header, which may end in some without a name
     lines: int  # from the top of the file to the end of the header
-    length: int  # the same in characters
 
 
 def find_header(
-    text: Iterable[str], wanted: Sequence[str], path: str, spellings: Sequence[str] = ()
-) -> Header:
+    text: Iterator[str], wanted: Sequence[str], path: str, spellings: Sequence[str]
+) -> tuple[Header, Iterator[str]]:
     """The header is the line that holds most of the `wanted` names, and the delimiter is what splits them.
 
-    `spellings` are the names that other files have given to the columns.
+    `spellings` are the names that other files have given to the columns. The text comes back whole.
     """
-    lines = _first_lines(text, path)
+    head, lines = "", [""]
+    while len(lines) <= MAX_LINES_ABOVE + 1 and len(head) <= MAX_LINE_LENGTH and (piece := next(text, "")):
+        head += piece
+        lines = head.split("\n", MAX_LINES_ABOVE + 1)
+    if len(lines[0]) > MAX_LINE_LENGTH:
+        raise too_long(path, 1)
     sought = {_fold(name) for name in wanted}
-    best, best_rank = None, (0, 0)
-    for cells, delimiter, end in _candidates(lines):
+    best, best_rank = None, (-1, False, False, 0)
+    for cells, delimiter, start, end in _rows(lines[: MAX_LINES_ABOVE + 1]):
         found = len(sought.intersection(map(_fold, cells)))
+        filled = sum(map(bool, cells))
+        # A title or a comment may name the columns too, and spaces split any sentence.
+        is_plain, is_delimited = not lines[start].startswith("#"), delimiter != SPACES and found + filled > 1
         # With no name found, the fullest line gives the best suggestions for a misspelt one.
-        rank = (found, len(cells) if found else sum(bool(cell.strip()) for cell in cells))
-        if rank > best_rank:
+        rank = (found, is_plain, is_delimited, start if found and delimiter == SPACES else filled)
+        if filled and rank > best_rank:
             best, best_rank = (cells, delimiter, end), rank
-        if found == len(sought) > 1:
+        if found == len(sought) > 1 and is_plain and is_delimited:
             break
     if best is None:
         raise ValueError(f"{path} is empty: it has no header")
     cells, delimiter, end = best
     names = _name_columns(cells, list(dict.fromkeys((*wanted, *spellings))), path)
-    return Header(delimiter, names, len(cells), end, sum(map(len, lines[:end])))
-
-
-def _first_lines(text: Iterable[str], path: str) -> list[str]:
-    head = ""
-    for piece in text:
-        head += piece
-        if head.count("\n") > MAX_LINES_ABOVE or len(head) > MAX_LINE_LENGTH:
-            break
-    lines = list(itertools.islice(io.StringIO(head), MAX_LINES_ABOVE + 1))
-    if lines and len(lines[0]) > MAX_LINE_LENGTH:
-        raise too_long(path, 1)
-    return lines
+    return Header(path, delimiter, names, end), chain([head], text)
 
 
 def too_long(path: str, line: int) -> ValueError:
     return ValueError(f"{path}, line {line}: a line may hold at most {MAX_LINE_LENGTH:,} characters")
 
 
-def _candidates(lines: list[str]) -> Iterator[tuple[list[str], str, int]]:
-    """Each line split at each delimiter, with the number of the line on which that row ends."""
-    for start, delimiter in itertools.product(range(len(lines)), DELIMITERS):
-        reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
-        try:
-            yield next(reader), delimiter, start + reader.line_num
-        except csv.Error:  # a cell too long for a name
-            continue
+def _rows(lines: list[str]) -> Iterator[tuple[list[str], str, int, int]]:
+    """The row that starts on each line, split at each delimiter, and the lines that it spans."""
+    for start, line in enumerate(lines):
+        text = "\n".join([*lines[start:], ""]) if '"' in line else line + "\n"
+        for delimiter in (one for one in DELIMITERS if one == "," or one in line or '"' in line):
+            # NumPy and others write the header as the last comment.
+            row = re.sub(r"^[ \t]*#+", "", text) if delimiter == SPACES else text
+            cells, height = first_row(row.encode(), delimiter)
+            yield cells, delimiter, start, start + height
 
 
 def _fold(name: str) -> str:
     return "".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
 
 
-def _name_columns(cells: list[str], wanted: Sequence[str], path: str) -> tuple[str, ...]:
-    names = [cell.strip() for cell in cells]
+def _name_columns(names: list[str], wanted: Sequence[str], path: str) -> tuple[str, ...]:
     while not names[-1]:
         names.pop()
     exact = set(names).intersection(wanted)

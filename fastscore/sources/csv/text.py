@@ -1,10 +1,13 @@
 """A file's bytes as a stream of text."""
 
-import codecs
 import io
 from collections.abc import Iterator
+from functools import partial
+from itertools import dropwhile, islice
+from operator import methodcaller
 
 import chardet
+import pyarrow as pa
 from pyarrow.fs import FileSystem
 
 from fastscore.sources.file import naming
@@ -12,28 +15,34 @@ from fastscore.sources.file import naming
 COMPRESSIONS = {".gz": "gzip", ".gzip": "gzip", ".bz2": "bz2", ".zst": "zstd", ".zstd": "zstd", ".lz4": "lz4"}
 ARCHIVES = (".zip", ".xz", ".7z")  # refused, since passing over them in a folder would lose their rows
 ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-READ_BYTES = 1 << 22
+READ_BYTES = 1 << 21
 
 
-def read_text(path: str, filesystem: FileSystem) -> Iterator[str]:
-    """The text in pieces of any length, with every kind of line end as a line feed."""
-    if path.lower().endswith(ARCHIVES):
-        raise ValueError(f"cannot read {path}: unpack it, or compress it as .gz, .bz2, .zst or .lz4")
-    compression = next((name for end, name in COMPRESSIONS.items() if path.lower().endswith(end)), None)
-    line_ends = io.IncrementalNewlineDecoder(None, translate=True)
-    encoding: str | None = "ascii"
-    decoder = codecs.getincrementaldecoder("ascii")()
-    with naming(path), filesystem.open_input_stream(path, compression=compression) as stream:
-        try:
-            while data := stream.read(READ_BYTES):
-                if encoding == "ascii":  # which leaves the question open for the bytes still to come
-                    found = chardet.detect(data, max_bytes=len(data), include_encodings=ENCODINGS)
-                    if (encoding := found["encoding"]) is None:
-                        raise ValueError(f"cannot read {path}: it holds binary data, not CSV text")
-                    decoder = codecs.getincrementaldecoder(encoding)()
-                yield line_ends.decode(decoder.decode(data))
-            yield line_ends.decode(decoder.decode(b"", final=True), final=True)
-        except UnicodeError as error:
-            raise ValueError(
-                f"{path} is not {encoding} text throughout ({error}); save it as UTF-8"
-            ) from None
+class Text:
+    """Iterating reads the file from the top, in pieces, with every kind of line end as a line feed."""
+
+    def __init__(self, path: str, filesystem: FileSystem) -> None:
+        if path.lower().endswith(ARCHIVES):
+            raise ValueError(f"cannot read {path}: unpack it, or compress it as .gz, .bz2, .zst or .lz4")
+        self._path, self._filesystem = path, filesystem
+        with naming(path), self._open() as stream:
+            pieces = iter(partial(stream.read, READ_BYTES), b"")
+            sample = next(pieces, b"")
+            if sample.isascii():  # the detector holds all that it is given, so it is spared plain ASCII
+                sample += b"".join(islice(dropwhile(methodcaller("isascii"), pieces), 2))
+        found = chardet.detect(sample, max_bytes=len(sample) or 1, include_encodings=ENCODINGS)
+        self._encoding = found["encoding"]
+        if self._encoding is None:
+            raise ValueError(f"cannot read {path}: it holds binary data, not CSV text")
+
+    def __iter__(self) -> Iterator[str]:
+        with naming(self._path), io.TextIOWrapper(self._open(), self._encoding) as stream:
+            try:
+                yield from iter(partial(stream.read, READ_BYTES), "")
+            except UnicodeError as error:
+                reason = f"is not {self._encoding} text throughout ({error}); save it as UTF-8"
+                raise ValueError(f"{self._path} {reason}") from None
+
+    def _open(self) -> pa.NativeFile:
+        compression = COMPRESSIONS.get("." + self._path.lower().rpartition(".")[2])
+        return self._filesystem.open_input_stream(self._path, compression=compression)

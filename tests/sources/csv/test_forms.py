@@ -182,3 +182,57 @@ def test_any_text_survives_any_cut(tmp_path, small_reads, notes, delimiter):
 @pytest.mark.parametrize("last", ["Total,,2,5", "Total,2020-01-01,2,4"])
 def test_a_forecast_of_the_total_is_a_forecast(tmp_path, last):
     assert len(read(tmp_path, f"site,day,mu,y\na,,1,2\nb,,1,2\n{last}\n")) == 3
+
+
+SPACED = 'site "model name"\tmu    y\n  01 Zürich 1.5   2  \n1  "NA" -0.25 NA\n\n10 Zürich 1234.125 1e3\n'
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        SPACED,
+        '# Forecasts of mu and y, by site and "model name" here\n#\n' + SPACED + "# end of data\n",
+        "# Made on 2 May\n# " + SPACED,
+        "#" + SPACED,
+        "# site,model name,mu,y\n" + CLEAN + "#\n# the end\n",
+        'The site and "model name" with mu and y\n' + CLEAN,
+    ],
+)
+def test_spaces_and_comments(tmp_path, small_reads, content):
+    assert read(tmp_path, content, labels=LABELS).to_pydict() == TABLE
+
+
+@pytest.mark.parametrize("delimiter", ", ")
+def test_a_row_may_start_with_a_hash(tmp_path, delimiter):
+    content = "# Rain\n" + "mu,y,k\n#N/A,1,a\n2,3,#4\n".replace(",", delimiter)
+    assert read(tmp_path, content).to_pydict() == {"mu": [None, 2], "y": [1, 3], "k": ["a", "#4"]}
+    content = "k,mu,y\n#1,2,3\n#,4,5\n" if delimiter == "," else "k mu y\n#1 2 3\n## 4 5\n#a 4 5\n"
+    assert read(tmp_path, content)["y"].to_pylist() == [3, 5]
+
+
+def test_spaces_inside_quotes_stay(tmp_path):
+    assert read(tmp_path, 'k mu y\n"a  b"  1 2\n"" 1 2\n')["k"].to_pylist() == ["a  b", None]
+
+
+def test_rows_of_several_widths_stay_in_order(tmp_path):
+    table = read(tmp_path, "k,mu,y\na,1,2,,\nb,2,2\nc,3,2,\n \nd,4,2\n", labels=("k",))
+    assert (table["k"].to_pylist(), table["mu"].to_pylist()) == (list("abcd"), [1, 2, 3, 4])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16-le"])
+def test_the_first_accent_may_lie_anywhere_in_a_piece(tmp_path, small_reads, encoding):
+    for length in range(110, 180):
+        content = f"mu,y,site\n1,2,{'a' * length}é\n".encode(encoding)
+        assert read(tmp_path, content)["site"][0].as_py()[-2:] == "aé"
+
+
+def test_a_passed_on_thousand_is_no_fraction(tmp_path):
+    table = read(tmp_path, "mu;y;people;area\n0,5;1;1.234;2\n1;1;987;1,5\n", rest=True)
+    assert table.select(["people", "area"]).to_pydict() == {"people": ["1.234", "987"], "area": [2, 1.5]}
+
+
+def test_very_wide(tmp_path):
+    names = [f"m{member}" for member in range(1200)]
+    rows = [names, *([str(row + member / 4) for member in range(1200)] for row in range(3))]
+    table = read(tmp_path, "\n".join(map(",".join, rows)), numbers=tuple(names))
+    assert table["m1199"].to_pylist() == [299.75, 300.75, 301.75]

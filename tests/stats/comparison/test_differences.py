@@ -141,6 +141,6 @@ def test_times_written_as_text_are_put_in_order_of_time():
     for time in (rows.astype(str), [f"2020-01-01T{row // 60:02}:{row % 60:02}" for row in rows]):
         assert stats.diebold_mariano(a[rows], b[rows], horizon=4, time=time).statistic == expected
     with pytest.raises(ValueError, match="no certain order"):
-        stats.diebold_mariano(a[:3], b[:3], time=["31/01/2024", "01/02/2024", "02/02/2024"])
+        stats.diebold_mariano(a[:3], b[:3], time=["03/01/2024", "01/02/2024", "02/02/2024"])
     with pytest.raises(ValueError, match="row 1 has none"):
         stats.diebold_mariano(a[:3], b[:3], time=["1", np.nan, "3"])
