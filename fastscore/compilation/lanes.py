@@ -86,6 +86,11 @@ def lane(values: Lanes, index: int) -> Any:
 
 
 @primitive
+def lane_sum(values: Lanes) -> Any:
+    """The sum of all lanes, as a scalar."""
+
+
+@primitive
 def lane_numbers() -> Bits:
     """0, 1, ..., WIDTH - 1."""
 

@@ -22,6 +22,7 @@ from fastscore.scoring.functions import (
     wis,
 )
 from fastscore.scoring.normal_scores import normal_score
+from fastscore.scoring.vectors.functions import energy_score, variogram_score
 
 __all__ = [
     "absolute_error",
@@ -31,6 +32,7 @@ __all__ = [
     "coverage",
     "crps",
     "dispersion",
+    "energy_score",
     "event_probability",
     "interval_score",
     "log_score",
@@ -42,6 +44,7 @@ __all__ = [
     "squared_error",
     "twcrps",
     "underprediction",
+    "variogram_score",
     "width",
     "wis",
 ]

@@ -87,12 +87,14 @@ def _plain(array: Any) -> Any:
     size = lengths.max(initial=0)
     if not size or (lengths[present] != size).any():
         return array
-    matrix = np.asarray(_plain(items))
+    if not isinstance(matrix := _plain(items), np.ndarray):
+        return array
     if present.all() and np.array_equal(starts, np.arange(len(starts)) * size):
-        matrix = matrix[: len(starts) * size].reshape(-1, size)
+        matrix = matrix[: len(starts) * size].reshape(-1, size, *matrix.shape[1:])
     else:
-        matrix = np.where(present[:, None], matrix[(starts * present)[:, None] + np.arange(size)], np.nan)
-    return widened(matrix, precision_of(array))
+        matrix = matrix[(starts * present)[:, None] + np.arange(size)]
+        matrix[~present] = None
+    return widened(np.asarray(matrix), precision_of(array))
 
 
 def _with_arrays(columns: Mapping[str, Any], parameter: Parameter, value: Any) -> Any:

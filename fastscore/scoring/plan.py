@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from fastscore.columns.arrays import empty_column
 from fastscore.columns.hashing import hash_keys
 from fastscore.columns.origin import Origin
-from fastscore.columns.status import SCORED
+from fastscore.columns.status import INVALID, SCORED
 from fastscore.errors import unknown
 from fastscore.families.domains import ANY_NUMBER, POSITIVE
 from fastscore.families.forecast import Forecast
@@ -30,7 +30,9 @@ from fastscore.scoring.own_scores import Floats, OwnScore, own_scores
 from fastscore.scoring.pooled import Pooled, terms_of
 from fastscore.scoring.program import Unavailable
 from fastscore.scoring.requests import Request, Scores, named, request, score_columns
-from fastscore.scoring.scores import column_argument
+from fastscore.scoring.scores import column_argument, vector_score
+from fastscore.scoring.vectors.arguments import FAULTS, Task, Vectors, VectorScore
+from fastscore.scoring.vectors.tables import check_columns, score_batch, vector_columns
 
 
 class Computed(NamedTuple):
@@ -98,7 +100,13 @@ class Plan:
     @property
     def _request(self) -> Request:
         built_in = tuple((name, score) for name, score in self.definitions.items() if isinstance(score, str))
-        return request(built_in, self.scaled_by is not None)
+        return request(() if self.vector_scores else built_in, self.scaled_by is not None)
+
+    @functools.cached_property
+    def vector_scores(self) -> dict[str, VectorScore]:
+        """Those of the scores that take each row as a vector. If there are any, each row holds lists."""
+        found = {name: vector_score(score) for name, score in self.definitions.items()}
+        return {name: score for name, score in found.items() if score is not None}
 
     @property
     def pooled(self) -> Mapping[str, Pooled]:
@@ -148,10 +156,18 @@ class Plan:
             asked = request(((score, score),), False)
             return self._job(asked.formulas.values(), None, extra=self._arguments(asked))
 
-        for score in self.definitions.values():
+        if self.vector_scores:
+            self._vector_columns()
+        for name, score in self.definitions.items():
+            if not isinstance(score, str) or name in self.vector_scores:
+                continue
+            if self.vector_scores:
+                raise ValueError(
+                    f"{score} scores single numbers and {next(iter(self.vector_scores))} whole vectors: "
+                    "ask for them in separate calls"
+                )
             try:
-                if isinstance(score, str):
-                    attempt(score)
+                attempt(score)
             except Unavailable:
                 raise faults.lacking(self.forecast, str(score), attempt) from None
         if faults.raises_on_invalid(self.on_invalid):
@@ -171,7 +187,23 @@ class Plan:
                 raise unknown("column", name, schema.names, place)
             if schema.names.count(name) > 1:
                 raise ValueError(f"{place or 'the table'} has more than one column named {name!r}")
-        self._job([], {name: pa.nulls(0, schema.field(name).type) for name in self.columns}, place)
+        if self.vector_scores:
+            check_columns(self._vector_columns(), schema, place)
+        else:
+            self._job([], {name: pa.nulls(0, schema.field(name).type) for name in self.columns}, place)
+
+    def _vector_columns(self, weights: str | None = None) -> Vectors:
+        return vector_columns(self.forecast, self.observed, weights, self.scaled_by)
+
+    def _run_vectors(
+        self, batch: Any, origin: Origin, weights: str | None
+    ) -> tuple[list[Floats], NDArray[np.uint8], int]:
+        task = Task(self.vector_scores, self.forecast.skip_missing, self.transform)
+        values, status = score_batch(self._vector_columns(weights), batch, task)
+        unscored = int(np.count_nonzero(status))
+        if unscored and self.on_invalid == "raise" and (row := faults.first_invalid(status)) is not None:
+            raise faults.invalid(Fault(FAULTS[status[row] - INVALID], {}), self.place(batch, origin, row))
+        return list(values.values()), status, unscored
 
     def _draws(self, batch: Any, origin: Origin) -> Draws:
         if self.seed is None:
@@ -208,14 +240,27 @@ class Plan:
             raise faults.invalid(fault, place, self._columns_by_argument(fault.forecast or self.forecast))
         return outputs, status, unscored
 
-    def compute(self, batch: Any, origin: Origin = Origin(), draw: bool = True) -> Computed:  # noqa: B008
-        """All `terms` of a batch, in one pass. Without `draw` the PIT is left as an interval."""
+    def compute(
+        self,
+        batch: Any,
+        origin: Origin = Origin(),  # noqa: B008
+        draw: bool = True,
+        weights: str | None = None,
+    ) -> Computed:
+        """All `terms` of a batch, in one pass. Without `draw` the PIT is left as an interval.
+
+        Only the energy score reads the column `weights`, where those vary along a vector.
+        """
         wanted = {name: formula for name, formula in self._request.formulas.items() if draw or name != "pit"}
         interval = ["pit_lower", "pit_upper"] * ("pit" in self.definitions)
         crossing = ["crossing"] * self.forecast.may_cross
         results = [*wanted.values(), *crossing, *interval] or ["y"]  # for users' scores, still check the rows
-        outputs, status, unscored = self.run(results, batch, origin)
-        values = dict(zip(wanted, outputs, strict=False))
+        outputs, status, unscored = (
+            self._run_vectors(batch, origin, weights)
+            if self.vector_scores
+            else self.run(results, batch, origin)
+        )
+        values = dict(zip(self.vector_scores or wanted, outputs, strict=False))
         if own := {name: score for name, score in self.definitions.items() if callable(score)}:
             values |= own_scores(own, self.forecast, self.observed, self.transform, batch, status)
             unscored = int(np.count_nonzero(status))

@@ -10,7 +10,7 @@ from fastscore.families.formulas import Formula, term
 from fastscore.families.parameters import column_name
 from fastscore.scoring.own_scores import OwnScore, further_columns
 from fastscore.scoring.pooled import POOLED, Pooled
-from fastscore.scoring.scores import Score, score_named
+from fastscore.scoring.scores import Score, score_named, vector_score
 
 Scores: TypeAlias = (
     str | Mapping[str, OwnScore | str] | Iterable[str | OwnScore | Mapping[str, OwnScore]] | None
@@ -38,7 +38,7 @@ def score_columns(scores: Scores, scaled_by: Any = None) -> tuple[str, ...]:
     for _, score in named(() if scores is None else scores):
         if callable(score):
             columns += further_columns(score).values()
-        elif score not in POOLED:
+        elif score not in POOLED and vector_score(score) is None:
             columns += score_named(score).columns
     if scaled_by is not None:
         if (scale := column_name(scaled_by)) is None:

@@ -11,6 +11,7 @@ from fastscore.errors import unknown
 from fastscore.families.brier import rps_at
 from fastscore.families.formulas import Formula, term
 from fastscore.scoring.pooled import POOLED
+from fastscore.scoring.vectors.arguments import ENERGY, ENERGY_FAIR, VectorScore, variogram_order
 
 Threshold = float | str  # a number, or a column's name
 
@@ -121,7 +122,17 @@ def score_named(name: str) -> Score:
             thresholds = _thresholds(stem, ending, form.counts)
             columns = tuple(one for one in thresholds if isinstance(one, str))
             return Score(form.build(*map(_on_scale, thresholds)), form.power, columns)
-    raise unknown("score", name, (*ROW_SCORES, *POOLED))
+    raise unknown("score", name, (*ROW_SCORES, *POOLED, ENERGY, ENERGY_FAIR, "variogram"))
+
+
+def vector_score(name: object) -> VectorScore | None:
+    """The score of vectors that has this name. A number after `variogram_` is its order."""
+    if not isinstance(name, str):
+        return None
+    stem, _, order = f"{name}_0.5".partition("_") if name == "variogram" else name.partition("_")
+    if stem == "variogram" and _NUMBER.fullmatch(order):
+        return variogram_order(float(order))
+    return name if name in (ENERGY, ENERGY_FAIR) else None
 
 
 def _thresholds(stem: str, ending: str, counts: range) -> Sequence[Threshold]:

@@ -133,3 +133,16 @@ def log1p(x: Lanes) -> Lanes:
 def softplus(x: Lanes) -> Lanes:
     """log(1 + e^x)."""
     return maximum(0.0, x) + log1p_unchecked(exp(-abs(x)))
+
+
+@inline
+def sqrt_by_products(x: Lanes) -> Lanes:
+    """The root to 2 ulps without the divider, so that it can run beside `sqrt`. x is 0 or normal and finite.
+
+    Halving the exponent guesses 1/sqrt(x) within 3.5%. Two steps of the series of (1 - r)^(-1/2) refine it.
+    """
+    inverse = from_bits(0x5FE6EB50C7B537A9 - (as_bits(x) >> 1))
+    inverse *= polynomial(fma(-x * inverse, inverse, 1.0), (1.0, 1 / 2, 3 / 8, 5 / 16))
+    root = x * inverse
+    rest = fma(-root, inverse, 1.0)
+    return fma(root * rest, polynomial(rest, (1 / 2, 3 / 8, 5 / 16)), root)

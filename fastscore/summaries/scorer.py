@@ -9,18 +9,19 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fastscore.columns.arrays import from_float64, to_float64
+from fastscore.columns.arrays import from_float64
 from fastscore.columns.grouping import group_rows
 from fastscore.columns.keys import check_keys
 from fastscore.columns.origin import Origin
 from fastscore.columns.schemas import Names, as_names
 from fastscore.columns.status import INVALID, MISSING, SCORED
-from fastscore.columns.types import is_numeric
 from fastscore.errors import unknown
 from fastscore.families import Forecast
 from fastscore.scoring import faults
 from fastscore.scoring.job import Fault
 from fastscore.scoring.plan import Plan, Scores
+from fastscore.scoring.vectors.lists import depth_of
+from fastscore.scoring.vectors.tables import mean_weights
 from fastscore.summaries.layout import Layout
 from fastscore.summaries.summary import Summary
 from fastscore.summaries.totals import summed
@@ -90,14 +91,17 @@ class Summarizer:
             if name not in schema.names:
                 raise unknown("column", name, schema.names)
         check_keys(schema, self._layout.by)
-        if self._weights is not None and not is_numeric(kind := schema.field(self._weights).type):
+        if self._weights is None:
+            return
+        kind = schema.field(self._weights).type
+        if depth_of(kind) not in (0, int(bool(self._plan.vector_scores))):
             raise ValueError(f"the weights in column {self._weights!r} are {kind}, not numbers")
 
     def __call__(self, batch: pa.RecordBatch, origin: Origin) -> Summary:
-        computed = self._plan.compute(batch, origin, draw=False)
+        computed = self._plan.compute(batch, origin, draw=False, weights=self._weights)
         status, weights = computed.status, None
         if self._weights is not None:
-            weights = to_float64(batch.column(self._weights))
+            weights = mean_weights(batch.column(self._weights))
             status = self._status_with(weights, status, batch, origin)
         scores: dict[str, Any] = {
             name: computed.pit_interval if name == "pit" else computed.values[name]

@@ -224,6 +224,20 @@ def lane(context: Any, values: Any, index: Any) -> Any:
 
 
 @intrinsic
+def lane_sum(context: Any, values: Any) -> Any:
+
+    def emit(builder: Any, vector: Any) -> Any:
+        while (half := vector.type.count // 2) > 0:
+            picks = (
+                ir.Constant(ir.VectorType(cgutils.int32_t, half), [*range(n, n + half)]) for n in (0, half)
+            )
+            vector = builder.fadd(*(builder.shuffle_vector(vector, vector, pick) for pick in picks))
+        return builder.extract_element(vector, cgutils.int32_t(0))
+
+    return emitted(types.float64(LANES), emit)
+
+
+@intrinsic
 def lane_numbers(context: Any) -> Any:
     return emitted(BITS(), lambda builder: ir.Constant(BITS.vector, list(range(WIDTH))))
 

@@ -36,6 +36,13 @@ class Aligned(NamedTuple):
         sizes = {dim: size for array, _ in self.data_arrays for dim, size in array.sizes.items()}
         return tuple(sizes[dim] for dim in self.labels)
 
+    def without(self, dims: Sequence[Hashable]) -> "Aligned":
+        """For a result that lacks these dimensions of the rows."""
+        arrays = [
+            (array, [*own, *(dim for dim in dims if dim in array.dims)]) for array, own in self.data_arrays
+        ]
+        return self._replace(data_arrays=arrays)
+
     def labelled(self, result: Any, name: str | None = None) -> Any:
         """A value for each row as a DataArray, if an argument was one."""
         if not self.data_arrays:

@@ -1,0 +1,1 @@
+"""Scores of a vector of outcomes against an ensemble of vectors: the energy and variogram scores."""
