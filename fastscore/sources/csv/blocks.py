@@ -25,11 +25,12 @@ def read_blocks(
 
 def _cut(text: Iterable[str], header: Header) -> Iterator[tuple[bytes, np.ndarray]]:
     """Whole rows, and the numbers of their lines."""
-    least = min(4096 * (len(header.names) - 500), 1 << 23)  # each column of each block has its cost
+    least = min(4096 * (len(header.names) - 500), 1 << 24)  # bytes, so that wide blocks are not too short
     line, rest = 1, b""
-    for piece in chain(text, ["\n"]):
-        rest += piece.encode()
-        if len(rest) < least and piece != "\n":
+    for piece in chain(text, [""]):
+        lacks_line_end = not piece and rest[-1:] not in (b"", b"\n")
+        rest += b"\n" if lacks_line_end else piece.encode()
+        if piece and len(rest) < least:
             continue
         while line <= header.lines and b"\n" in rest:
             line, rest = line + 1, rest.partition(b"\n")[2]

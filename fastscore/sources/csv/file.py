@@ -47,7 +47,7 @@ class CsvFile(DataFile):
         self.header, text = find_header(iter(self._text), roles.named, path, survey.spellings)
         names, labels = self.header.names, {*roles.named} - survey.numbers
         self._numbers = [name for name in names if name in survey.numbers]
-        self._threads = min(thread_count(roles.threads), 8 if len(names) < 1000 else 2)  # bounds memory
+        self._threads = min(thread_count(roles.threads), 4 if len(names) < 2000 else 1)  # bounds memory
         types = [_ENCODED if name in labels else pa.string() for name in names]
         self._split = partial(read_blocks, header=self.header, types=types, threads=self._threads)
         self._held = survey.visit(names, self._split(text))

@@ -15,7 +15,7 @@ from fastscore.sources.file import naming
 COMPRESSIONS = {".gz": "gzip", ".gzip": "gzip", ".bz2": "bz2", ".zst": "zstd", ".zstd": "zstd", ".lz4": "lz4"}
 ARCHIVES = (".zip", ".xz", ".7z")  # refused, since passing over them in a folder would lose their rows
 ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-READ_BYTES = 1 << 21
+READ_BYTES = 1 << 22
 
 
 class Text:
