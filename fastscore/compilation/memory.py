@@ -5,6 +5,9 @@ from typing import Any
 from fastscore.compilation.jit import primitive
 from fastscore.compilation.lanes import Bits, Lanes
 
+# How many rows ahead to prefetch in each of many columns, which are more streams than a CPU follows.
+COLUMN_LOOKAHEAD = 128
+
 
 @primitive
 def load(array: Any, index: int) -> Lanes:
@@ -28,4 +31,4 @@ def gather_four(array: Any, indices: Bits, offset: int) -> Any:
 
 @primitive
 def prefetch(array: Any, index: int) -> Any:
-    """Start to bring array[index] into the cache. It is only a hint, so any index is harmless."""
+    """Start to bring what `load` would read into the cache. It is only a hint, so any index is harmless."""

@@ -14,11 +14,14 @@ from numpy.typing import NDArray
 from fastscore.columns.arrays import ARROW_ARRAYS, list_parts, to_float64
 from fastscore.columns.precision import DOUBLE, Widened, precision_of
 from fastscore.columns.types import is_list, is_numeric, value_type
+from fastscore.compilation import int64, kernel, reads, writes
 
 _OBJECT, _FLOAT64 = np.dtype(object), np.dtype(np.float64)
 Shape = tuple[int, ...]
 # Items, each row's start in them, each row's length, and the step from an item to the next.
 Lists = tuple[NDArray[Any], NDArray[np.int64], NDArray[np.int64], int]
+# The same, but the last may also be an array with each item's offset from its row's start.
+Placed = tuple[NDArray[Any], NDArray[np.int64], NDArray[np.int64], Any]
 
 
 class Feed(Protocol):
@@ -78,6 +81,10 @@ class ListFeed(ABC):
     @abstractmethod
     def block(self, shape: Shape, start: int, stop: int) -> Lists: ...
 
+    def in_place(self, shape: Shape, start: int, stop: int) -> Placed:
+        """Like `block`, but without a copy where one can be avoided. Other memory may lie between items."""
+        return self.block(shape, start, stop)
+
     def flattened(self, shape: Shape, start: int, stop: int) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
         """The rows' items end to end, and the rows' lengths."""
         items, starts, lengths, step = self.block(shape, start, stop)
@@ -88,19 +95,38 @@ class ListFeed(ABC):
         return self.flattened(shape, row, row + 1)[0]
 
 
+def _is_readable(array: NDArray[Any], dtype: Any) -> bool:
+    return array.dtype == dtype and not any(stride < 0 or stride % array.itemsize for stride in array.strides)
+
+
+def _span(array: NDArray[Any]) -> NDArray[Any]:
+    """The memory from an array's first item to its last."""
+    last = sum((size - 1) * stride for size, stride in zip(array.shape, array.strides, strict=True))
+    span = last // array.itemsize + 1 if array.size else 0
+    return as_strided(array, (span,), (array.itemsize,), writeable=False)
+
+
 def _strided(matrix: NDArray[Any], dtype: Any) -> Lists:
-    if matrix.dtype != dtype or any(stride < 0 or stride % matrix.itemsize for stride in matrix.strides):
+    if not _is_readable(matrix, dtype):
         matrix = np.ascontiguousarray(matrix, dtype)
     rows, length = matrix.shape
     row_step, step = (stride // matrix.itemsize for stride in matrix.strides)
-    span = (rows - 1) * row_step + (length - 1) * step + 1 if length else 0
-    items = as_strided(matrix, (span,), (matrix.itemsize,), writeable=False)
-    return items, *_even_rows(rows, row_step, length), step
+    return _span(matrix), *_even_rows(rows, row_step, length), step
 
 
 @functools.lru_cache(maxsize=8)
 def _even_rows(rows: int, row_step: int, length: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    return np.arange(rows) * row_step, np.full(rows, length)
+    return np.arange(rows) * row_step, np.broadcast_to(length, rows)
+
+
+@kernel(reads(int64), int64, int64, int64, writes(int64))
+def _fill_starts(firsts: Any, skipped: int, run: int, step: int, starts: Any) -> None:
+    """The starts of rows in runs that begin at `firsts`, without the `skipped` rows of the first run."""
+    for number in range(len(firsts)):
+        offset = number * run - skipped
+        own = starts[max(offset, 0) : offset + run]
+        for row in range(len(own)):
+            own[row] = firsts[number] + (row - min(offset, 0)) * step
 
 
 class Matrix(ListFeed):
@@ -124,6 +150,25 @@ class Matrix(ListFeed):
         except ValueError:  # the rows are not evenly spaced
             rows = array[np.unravel_index(np.arange(start, stop), shape)]
         return _strided(rows, self.dtype)
+
+    def in_place(self, shape: Shape, start: int, stop: int) -> Placed:
+        if len(shape) < 2 or not self.length or not _is_readable(self.array, self.dtype):
+            return self.block(shape, start, stop)
+        array = np.broadcast_to(self.array, (*shape, self.length))
+        *row_steps, step = (stride // array.itemsize for stride in array.strides)
+        # The last dimensions that step evenly, such as latitude and longitude, make one run of rows.
+        run, outer = shape[-1], len(shape) - 1
+        while outer and row_steps[outer - 1] == run * row_steps[-1]:
+            run, outer = run * shape[outer - 1], outer - 1
+        runs = np.arange(start // run, (stop - 1) // run + 1)
+        firsts = np.dot(row_steps[:outer], np.unravel_index(runs, shape[:outer])) if outer else runs
+        evenly, lengths = _even_rows(stop - start, row_steps[-1], self.length)
+        skipped = start % run
+        if len(runs) == 1:
+            return _span(array)[firsts[0] + skipped * row_steps[-1] :], evenly, lengths, step
+        starts = np.empty(stop - start, np.int64)
+        _fill_starts(firsts, skipped, run, row_steps[-1], starts)
+        return _span(array), starts, lengths, step
 
 
 class ArrowLists(ListFeed):
@@ -156,7 +201,8 @@ class Columns(ListFeed):
 
     def __init__(self, columns: Sequence[Numbers]) -> None:
         self.columns = columns
-        self.shape = np.broadcast_shapes(*(column.shape for column in columns))
+        self.shape = np.broadcast_shapes(*{column.shape for column in columns})
+        self.dtype = np.float32 if all(type(one.array) is pa.FloatArray for one in columns) else np.float64
         self.precision = min(column.precision for column in columns)
 
     @property
@@ -164,10 +210,32 @@ class Columns(ListFeed):
         return len(self.columns)
 
     def block(self, shape: Shape, start: int, stop: int) -> Lists:
-        stacked = np.empty((self.length, stop - start))
+        stacked = np.empty((self.length, stop - start), self.dtype)
         for target, column in zip(stacked, self.columns, strict=True):
             target[:] = column.block(shape, start, stop)
         return _strided(stacked.T, self.dtype)
+
+    def in_place(self, shape: Shape, start: int, stop: int) -> Placed:
+        """The items are all the memory between the columns, in which each has its offset."""
+        rows, itemsize = stop - start, np.dtype(self.dtype).itemsize
+        kind = pa.FloatArray if itemsize == 4 else pa.DoubleArray
+        owners, addresses = [], []
+        for column in self.columns:
+            array = column.array
+            if type(array) is kind and column.shape == shape and not array.null_count:
+                address = array.buffers()[1].address + (array.offset + start) * itemsize
+            else:
+                array = np.ascontiguousarray(
+                    np.broadcast_to(column.block(shape, start, stop), rows), self.dtype
+                )
+                address = array.ctypes.data
+            owners.append(array)
+            addresses.append(address)
+        places, misaligned = np.divmod(np.subtract(addresses, min(addresses)), itemsize)
+        if misaligned.any():
+            return self.block(shape, start, stop)
+        memory = pa.foreign_buffer(min(addresses), (int(places.max()) + rows) * itemsize, owners)
+        return np.frombuffer(memory, self.dtype), *_even_rows(rows, 1, self.length), places
 
 
 def unmasked(value: Any) -> Any:

@@ -8,22 +8,16 @@ from numpy.typing import NDArray
 
 from fastscore.columns.precision import DOUBLE, precision_of
 from fastscore.columns.status import INVALID
-from fastscore.compilation import float32, float64, int64, kind_of, networks, reads, writes
-from fastscore.compilation.lanes import WIDTH
+from fastscore.compilation import float64, int64, kind_of, reads
 from fastscore.families.forecast import Forecast
 from fastscore.families.formulas import Formula, Rule
 from fastscore.families.parameters import Parameter
-from fastscore.scoring.feeds import Feed, Lists, Shape, as_array
+from fastscore.scoring.feeds import Feed, Placed, Shape, as_array
+from fastscore.scoring.list_inputs import LIST_KINDS, list_input, longest_list
 from fastscore.scoring.program import COLUMN, NUMBER, program
 
 MAX_ITEMS = 1_000_000  # in one row's list; a kernel works on a copy of WIDTH such lists
 
-_WORTH_A_NETWORK = 20_000  # items in a block
-
-_LISTS = {
-    dtype: (reads(dtype), reads(int64), reads(int64), int64, writes(float64), int64, int64)
-    for dtype in (float32, float64)
-}
 _DRAW_SLOTS = (("counter", None, reads(int64)), ("stream", None, int64))
 
 # Given an argument's name, declaration and value, a binder makes its feed.
@@ -79,7 +73,7 @@ class Job:
                     kind, value = NUMBER, float(value.array)
                 else:
                     self._fed.append(len(slots))
-                    kind = _LISTS[value.dtype] if parameter.vector else COLUMN
+                    kind = LIST_KINDS[value.dtype] if parameter.vector else COLUMN
                     if parameter.vector:
                         self._lists[len(slots)] = parameter.stretches and value.is_single
             slots.append((name, parameter, kind))
@@ -138,7 +132,8 @@ class Job:
     def _blocks(self, shape: Shape, start: int, stop: int) -> list[Any]:
         blocks = self._inputs.copy()
         for number in self._fed:
-            blocks[number] = blocks[number].block(shape, start, stop)
+            feed = blocks[number]
+            blocks[number] = (feed.in_place if number in self._lists else feed.block)(shape, start, stop)
         return blocks
 
     def _call(self, blocks: list[Any], outputs: Sequence[Any], status: Any, draws: Draws | None) -> int:
@@ -147,25 +142,18 @@ class Job:
         return self.program.kernel((*blocks, *(draws or ()), *self.program.constants), tuple(outputs), status)
 
     def _complete_lists(self, blocks: list[Any]) -> None:
-        """Pad the rows to whole vectors, stretch single numbers along the lists, and add room for a copy."""
+        """Make each block of lists a kernel's input, with single numbers stretched along the other lists."""
         stretched = [number for number, stretches in self._lists.items() if stretches]
-        leader: Lists = blocks[next((n for n in self._lists if n not in stretched), min(self._lists))]
-        size = max(int(blocks[number][2].max()) for number in self._lists)
+        leader: Placed = blocks[next((n for n in self._lists if n not in stretched), min(self._lists))]
+        size = max(longest_list(blocks[number]) for number in self._lists)
         if size > MAX_ITEMS:
             raise ValueError(
                 f"{self._family}: a row's list has {size:,} items, and the limit is {MAX_ITEMS:,}"
             )
         for number in self._lists:
-            items, starts, lengths, step = blocks[number]
             if number in stretched:
-                lengths, step = leader[2], 0
-            if spare := -len(starts) % WIDTH:
-                starts, lengths = (np.append(part, np.repeat(part[-1], spare)) for part in (starts, lengths))
-            items = items if len(items) else np.zeros(1, items.dtype)
-            network = 0, -1
-            if number in self._sorted and size in networks.LENGTHS and size * len(starts) >= _WORTH_A_NETWORK:
-                network = networks.network_address(size, items.itemsize, step != 1), size
-            blocks[number] = (items, starts, lengths, step, _aligned((size + 1) * WIDTH), *network)
+                blocks[number] = (*blocks[number][:2], leader[2], 0)
+            blocks[number] = list_input(blocks[number], size, number in self._sorted)
 
     def fault(self, shape: Shape, row: int, code: int) -> Fault:
         """Explain the status `code` of an invalid row."""
@@ -179,9 +167,3 @@ class Job:
             value = value[domain.excludes(value)][0]
         role = "the outcome" if check.name == "y" else check.name
         return Fault(f"{self._family}: {role} must be {domain.wording}", {check.name: value}, self._forecast)
-
-
-def _aligned(size: int) -> NDArray[np.float64]:
-    """An empty array that starts on a cache line, so that no vector straddles two."""
-    spare = np.empty(size + 7)
-    return spare[-spare.ctypes.data // 8 % 8 :][:size]

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from fastscore.compilation import inline, outline
 from fastscore.compilation.lanes import (
     WIDTH,
@@ -17,11 +19,19 @@ from fastscore.compilation.lanes import (
     stay_a_call,
     where,
 )
-from fastscore.compilation.memory import gather, gather_four, load, prefetch, store
+from fastscore.compilation.memory import (
+    COLUMN_LOOKAHEAD,
+    gather,
+    gather_four,
+    load,
+    prefetch,
+    store,
+)
 from fastscore.compilation.networks import run_network
 from fastscore.families.items import Items
 from fastscore.scoring.checks import is_between, is_nan, is_sound, no_suspects, suspect_outside
 from fastscore.scoring.draws import Counter
+from fastscore.scoring.list_inputs import ListInput
 from fastscore.special.elementary import from_index
 
 
@@ -51,10 +61,17 @@ def read_counter(keys: Any, row: int) -> Counter:
 
 
 @inline
-def longest(size: int, lists: tuple[Any, ...], row: int) -> int:
-    lengths = lists[2]
-    for position in range(row, row + WIDTH):
-        size = max(size, lengths[position])
+def _lengths(lists: ListInput, row: int) -> Bits:
+    return load(lists.lengths, min(row, len(lists.lengths) - WIDTH))
+
+
+@inline
+def longest(size: int, lists: ListInput, row: int) -> int:
+    lengths = _lengths(lists, row)
+    if all_lanes(lengths == lane(lengths, 0)):
+        return max(size, lane(lengths, 0))
+    for number in range(WIDTH):
+        size = max(size, lane(lengths, number))
     return size
 
 
@@ -69,57 +86,93 @@ def _inspect(copy: Any, size: int, length: Lanes, low: float, high: float, skips
     return Items(copy, size, length, valid & ~missing, missing, any_lane(gaps > 0.0), False)
 
 
-@outline
-def _copy_even(values: Any, start: Bits, step: int, size: int, copy: Any) -> None:
-    first = lane(start, 0)
-    if all_lanes(start == first):  # one list for all rows
+@inline
+def _place(places: Any, position: int) -> int:
+    return places[position] if len(places) else position
+
+
+@inline
+def _are_adjacent(start: Bits) -> bool:
+    return all_lanes(start - lane_numbers() == lane(start, 0))
+
+
+@inline
+def _keep(copy: Any, position: int, value: Lanes, suspects: Bits, low: float, high: float) -> Bits:
+    store(copy, position * WIDTH, value)
+    return suspect_outside(suspects, value, low, high, False)
+
+
+@inline
+def _copy_even(values: Any, start: Bits, places: Any, size: int, copy: Any, low: float, high: float) -> Bits:
+    """Copy lists of one length, and give the lanes that may hold an invalid item."""
+    first, suspects = lane(start, 0), no_suspects()
+    if len(places) and _are_adjacent(start):
         for position in range(size):
-            store(copy, position * WIDTH, values[first + position * step])
-    elif step == 1 and size >= 4:
+            index = first + places[position]
+            prefetch(values, index + COLUMN_LOOKAHEAD)
+            suspects = _keep(copy, position, load(values, index), suspects, low, high)
+    elif all_lanes(start == first):  # one list for all rows
+        for position in range(size):
+            suspects = _keep(
+                copy, position, splat(values[first + _place(places, position)]), suspects, low, high
+            )
+    elif not len(places) and size >= 4:
         ahead = first + max(2 * WIDTH * size, 256)  # rows usually follow each other
         for block in range(0, size, 4):
             position = min(block, size - 4)
-            for offset in range(0, 4 * WIDTH, 8):
-                prefetch(values, ahead + block * WIDTH + offset)
             for offset, column in enumerate(gather_four(values, start, position)):
-                store(copy, (position + offset) * WIDTH, column)
+                prefetch(values, ahead + (position + offset) * WIDTH)
+                suspects = _keep(copy, position + offset, column, suspects, low, high)
     else:
         for position in range(size):
-            store(copy, position * WIDTH, gather(values, start, position * step))
+            suspects = _keep(
+                copy, position, gather(values, start, _place(places, position)), suspects, low, high
+            )
+    return suspects
 
 
 @outline
 def _copy_ragged(
-    values: Any, start: Bits, step: int, size: int, length: Bits, padding: float, copy: Any
+    values: Any, start: Bits, places: Any, size: int, length: Bits, padding: float, copy: Any
 ) -> None:
     for position in range(size):
-        value = gather(values, where(length > position, start + position * step, 0), 0)
+        value = gather(values, where(length > position, start + _place(places, position), 0), 0)
         store(copy, position * WIDTH, where(length > position, value, padding))
 
 
 @inline
+def _sort_even(lists: ListInput, row: int) -> bool:
+    """Sort lists of the network's length into the copy. False means that an item is NaN."""
+    values, starts, places, network = lists.values, lists.starts[row:], lists.places, lists.network
+    if not len(places) or _are_adjacent(load(starts, 0)):
+        return run_network(network.address, values, starts, places, network.size, network.work, lists.copy)
+    tile, tile_starts, tile_places = network.tile
+    for position in range(network.size):
+        for number in range(WIDTH):
+            tile[position * WIDTH + number] = values[np.uint64(starts[number] + places[position])]
+    return run_network(
+        network.address, tile, tile_starts, tile_places, network.size, network.work, lists.copy
+    )
+
+
+@inline
 def read_items(
-    lists: tuple[Any, ...], row: int, size: int, low: float, high: float, padding: float, skips_missing: bool
+    lists: ListInput, row: int, size: int, low: float, high: float, padding: float, skips_missing: bool
 ) -> Items:
     """Turn WIDTH rows' lists on their side, so that each lane holds one row."""
-    values, starts, lengths, step, copy, network, network_size = lists
-    start, length = load(starts, row), load(lengths, row)
+    start, length, copy = load(lists.starts, row), _lengths(lists, row), lists.copy
     if size and all_lanes(length == size):
-        fits = size == network_size and (step == 1 or all_lanes(start - lane_numbers() == starts[row]))
-        is_sorted = fits and run_network(network, values, starts, row, step, copy)
-        suspects = no_suspects()
+        is_sorted = size == lists.network.size and _sort_even(lists, row)
         if is_sorted:
-            suspects = suspect_outside(suspects, load(copy, 0), low, high, False)
+            suspects = suspect_outside(no_suspects(), load(copy, 0), low, high, False)
             suspects = suspect_outside(suspects, load(copy, (size - 1) * WIDTH), low, high, False)
         else:
-            _copy_even(values, start, step, size, copy)
-            for position in range(size):
-                suspects = suspect_outside(suspects, load(copy, position * WIDTH), low, high, False)
+            suspects = _copy_even(lists.values, start, lists.places, size, copy, low, high)
         if is_sound(suspects):
             everywhere = lane_numbers() >= 0
             return Items(copy, size, splat(size), everywhere, ~everywhere, False, is_sorted)
     else:
-        _copy_ragged(values, start, step, size, length, padding, copy)
+        _copy_ragged(lists.values, start, lists.places, size, length, padding, copy)
     return _inspect(copy, size, from_index(length), low, high, skips_missing)
 
 

@@ -9,6 +9,7 @@ from numba.extending import intrinsic
 from fastscore.compilation.backend.lanes import BITS, LANES, LaneType, call_external
 from fastscore.compilation.lanes import WIDTH
 
+_LINE_BYTES = 64  # of the cache
 CHUNK_BYTES = 16  # within this span, every CPU shuffles cheaply
 
 
@@ -133,10 +134,9 @@ def emit_prefetch(builder: Any, address: Any) -> None:
 def prefetch(typing: Any, array: Any, index: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        emit_prefetch(
-            builder,
-            builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [arguments[1]]),
-        )
+        first = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [arguments[1]])
+        for offset in range(0, WIDTH, _LINE_BYTES * 8 // array.dtype.bitwidth):
+            emit_prefetch(builder, builder.gep(first, [cgutils.int32_t(offset)]))
         return context.get_dummy_value()
 
     return types.none(array, types.int64), emit

@@ -109,10 +109,11 @@ def region(y: Lanes, region_start: Lanes, region_end: Lanes) -> tuple[Lanes, Lan
 @inline
 def ranks(y: Lanes, loc: Lanes, scale: Lanes, members: Items, count: Lanes) -> Ranks:
     below, up_to = splat(0.0), splat(0.0)
+    is_plain = all_lanes((loc == 0.0) & (scale == 1.0))
     for position in range(members.size):
-        value = loc + scale * item(members, position)  # rounded as NumPy would, so that ties agree
-        below += where(value < y, 1.0, 0.0)
-        up_to += where(value <= y, 1.0, 0.0)
+        member = item(members, position)
+        value = member if is_plain else loc + scale * member  # rounded as NumPy would, so that ties agree
+        below, up_to = where(value < y, below + 1.0, below), where(value <= y, up_to + 1.0, up_to)
     return below, minimum(up_to, count), count
 
 
