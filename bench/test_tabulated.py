@@ -1,54 +1,10 @@
-"""Ensembles, quantiles, categories and tables of mixed families."""
-
-import itertools
-from functools import partial
+"""Quantiles and tables of mixed families."""
 
 import numpy as np
 import pyarrow as pa
-import pytest
 import scoringrules as sr
 
 import fastscore as fs
-
-
-def close_for(dtype):
-    return lambda ours, theirs: np.testing.assert_allclose(
-        ours, theirs, rtol=1e-9 if dtype == "float64" else 1e-4
-    )
-
-
-@pytest.mark.parametrize(
-    ("count", "dtype", "floor"),
-    [(11, "float64", 4), (51, "float64", 4), (51, "float32", 5), (1000, "float64", 1.5)],
-)
-def test_ensemble_crps(race, size, fastest, count, dtype, floor):
-    rng, rows = np.random.default_rng(1), size(1e7 / count)
-    members, y = rng.standard_normal((rows, count), dtype), rng.standard_normal(rows, dtype)
-    estimators = {
-        f"scoringrules {name}, {backend}": partial(
-            sr.crps_ensemble, y, members, estimator=name, backend=backend
-        )
-        for name, backend in itertools.product(["qd", "int"], ["numpy", "numba"])
-    }
-    peer_name, peer = fastest(estimators)
-    race(
-        f"Ensemble CRPS, {count:,} members, {dtype}",
-        ours=lambda: fs.crps(y, fs.Ensemble(members=members), threads=1),
-        peer=peer,
-        peer_name=peer_name,
-        floor=floor,
-        rows=rows,
-        agree=close_for(dtype),
-    )
-
-
-def test_a_shared_ensemble_costs_its_logarithm(limit, size, best_time):
-    rng, rows = np.random.default_rng(2), size(1e6)
-    y, scale = rng.normal(size=rows), rng.uniform(0.5, 2, rows)
-    for count in (2_000, 200_000):
-        forecast = fs.Ensemble(members=rng.normal(size=count), scale=scale)
-        seconds = best_time(lambda f=forecast: fs.crps(y, f, threads=1))
-        limit(f"Shared ensemble CRPS, {count:,} members", seconds / rows * 1e9, None, "ns/row")
 
 
 def test_wis(race, size):

@@ -72,6 +72,8 @@ class Parameter:
     def columns(self, value: Any) -> list[str]:
         """The columns that `value` names."""
         if isinstance(value, list | tuple) and self.vector:
+            if not self.labels and set(map(type, value)) == {str}:  # there may be thousands
+                return list(value)
             parts = [part for part in value if isinstance(part, Column) or not self.labels]
         else:
             parts = [value]

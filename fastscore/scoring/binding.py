@@ -10,8 +10,9 @@ import pyarrow as pa
 
 from fastscore.columns.types import is_list, is_numeric
 from fastscore.families.forecast import Forecast
-from fastscore.families.parameters import Column, Parameter, column_name
+from fastscore.families.parameters import Column, Parameter, column_name, point
 from fastscore.scoring import feeds, labels
+from fastscore.scoring.float_columns import FloatColumns
 
 
 def _feed(parameter: Parameter, value: Any, role: str) -> Any:
@@ -47,9 +48,13 @@ def bind_column(batch: Any, place: str, name: str, parameter: Parameter, value: 
                 "in one row each, see the manual on long tables"
             )
         return _feed(parameter, array, role)
-    if parameter.columns(value):
-        single = Parameter(parameter.domain)
-        return feeds.Columns([bind_column(batch, place, name, single, part) for part in value])
+    if columns := parameter.columns(value):
+        if len(columns) == len(value):  # there is no constant among them
+            if batch is None:
+                return feeds.Matrix(np.empty((0, len(columns))))
+            if isinstance(batch, pa.RecordBatch) and (floats := FloatColumns.of(batch.select(columns))):
+                return floats
+        return feeds.Columns([bind_column(batch, place, name, point(parameter.domain), one) for one in value])
     feed = _feed(parameter, value, name)
     if feed.shape:
         raise ValueError(

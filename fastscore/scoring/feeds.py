@@ -106,16 +106,16 @@ def _span(array: NDArray[Any]) -> NDArray[Any]:
     return as_strided(array, (span,), (array.itemsize,), writeable=False)
 
 
-def _strided(matrix: NDArray[Any], dtype: Any) -> Lists:
+def strided(matrix: NDArray[Any], dtype: Any) -> Lists:
     if not _is_readable(matrix, dtype):
         matrix = np.ascontiguousarray(matrix, dtype)
     rows, length = matrix.shape
     row_step, step = (stride // matrix.itemsize for stride in matrix.strides)
-    return _span(matrix), *_even_rows(rows, row_step, length), step
+    return _span(matrix), *even_rows(rows, row_step, length), step
 
 
 @functools.lru_cache(maxsize=8)
-def _even_rows(rows: int, row_step: int, length: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+def even_rows(rows: int, row_step: int, length: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     return np.arange(rows) * row_step, np.broadcast_to(length, rows)
 
 
@@ -149,7 +149,7 @@ class Matrix(ListFeed):
             rows = array.reshape(math.prod(shape), self.length, copy=False)[start:stop]
         except ValueError:  # the rows are not evenly spaced
             rows = array[np.unravel_index(np.arange(start, stop), shape)]
-        return _strided(rows, self.dtype)
+        return strided(rows, self.dtype)
 
     def in_place(self, shape: Shape, start: int, stop: int) -> Placed:
         if len(shape) < 2 or not self.length or not _is_readable(self.array, self.dtype):
@@ -162,7 +162,7 @@ class Matrix(ListFeed):
             run, outer = run * shape[outer - 1], outer - 1
         runs = np.arange(start // run, (stop - 1) // run + 1)
         firsts = np.dot(row_steps[:outer], np.unravel_index(runs, shape[:outer])) if outer else runs
-        evenly, lengths = _even_rows(stop - start, row_steps[-1], self.length)
+        evenly, lengths = even_rows(stop - start, row_steps[-1], self.length)
         skipped = start % run
         if len(runs) == 1:
             return _span(array)[firsts[0] + skipped * row_steps[-1] :], evenly, lengths, step
@@ -192,6 +192,13 @@ class ArrowLists(ListFeed):
             starts, lengths = starts[rows], lengths[rows]
         return self._numbers(items), starts, lengths, 1
 
+    def in_place(self, shape: Shape, start: int, stop: int) -> Placed:
+        rows = self.array[start:stop]
+        if type(rows) is not pa.FixedSizeListArray or rows.null_count or self.shape != shape:
+            return self.block(shape, start, stop)
+        size = rows.type.list_size
+        return self._numbers(rows.flatten()), *even_rows(len(rows), size, size), 1
+
     def _numbers(self, items: pa.Array) -> NDArray[Any]:
         return items.to_numpy(zero_copy_only=False) if self.dtype == np.float32 else to_float64(items)
 
@@ -202,7 +209,6 @@ class Columns(ListFeed):
     def __init__(self, columns: Sequence[Numbers]) -> None:
         self.columns = columns
         self.shape = np.broadcast_shapes(*{column.shape for column in columns})
-        self.dtype = np.float32 if all(type(one.array) is pa.FloatArray for one in columns) else np.float64
         self.precision = min(column.precision for column in columns)
 
     @property
@@ -210,32 +216,10 @@ class Columns(ListFeed):
         return len(self.columns)
 
     def block(self, shape: Shape, start: int, stop: int) -> Lists:
-        stacked = np.empty((self.length, stop - start), self.dtype)
+        stacked = np.empty((self.length, stop - start))
         for target, column in zip(stacked, self.columns, strict=True):
             target[:] = column.block(shape, start, stop)
-        return _strided(stacked.T, self.dtype)
-
-    def in_place(self, shape: Shape, start: int, stop: int) -> Placed:
-        """The items are all the memory between the columns, in which each has its offset."""
-        rows, itemsize = stop - start, np.dtype(self.dtype).itemsize
-        kind = pa.FloatArray if itemsize == 4 else pa.DoubleArray
-        owners, addresses = [], []
-        for column in self.columns:
-            array = column.array
-            if type(array) is kind and column.shape == shape and not array.null_count:
-                address = array.buffers()[1].address + (array.offset + start) * itemsize
-            else:
-                array = np.ascontiguousarray(
-                    np.broadcast_to(column.block(shape, start, stop), rows), self.dtype
-                )
-                address = array.ctypes.data
-            owners.append(array)
-            addresses.append(address)
-        places, misaligned = np.divmod(np.subtract(addresses, min(addresses)), itemsize)
-        if misaligned.any():
-            return self.block(shape, start, stop)
-        memory = pa.foreign_buffer(min(addresses), (int(places.max()) + rows) * itemsize, owners)
-        return np.frombuffer(memory, self.dtype), *_even_rows(rows, 1, self.length), places
+        return strided(stacked.T, self.dtype)
 
 
 def unmasked(value: Any) -> Any:

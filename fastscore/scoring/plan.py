@@ -2,6 +2,7 @@
 
 import functools
 import numbers
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -182,15 +183,17 @@ class Plan:
 
     def check(self, schema: pa.Schema, place: str = "") -> None:
         """Refuse a schema that lacks a column, or has one of the wrong type."""
+        uses = Counter(schema.names)
         for name in self.columns:
-            if name not in schema.names:
+            if not uses[name]:
                 raise unknown("column", name, schema.names, place)
-            if schema.names.count(name) > 1:
+            if uses[name] > 1:
                 raise ValueError(f"{place or 'the table'} has more than one column named {name!r}")
         if self.vector_scores:
             check_columns(self._vector_columns(), schema, place)
         else:
-            self._job([], {name: pa.nulls(0, schema.field(name).type) for name in self.columns}, place)
+            empty = {name: pa.nulls(0, schema.field(name).type) for name in self.columns}
+            self._job([], pa.record_batch(empty), place)
 
     def _vector_columns(self, weights: str | None = None) -> Vectors:
         return vector_columns(self.forecast, self.observed, weights, self.scaled_by)

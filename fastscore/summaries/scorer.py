@@ -87,8 +87,9 @@ class Summarizer:
 
     def check(self, schema: pa.Schema) -> None:
         self._plan.check(schema)
+        present = set(schema.names)
         for name in self.columns:
-            if name not in schema.names:
+            if name not in present:
                 raise unknown("column", name, schema.names)
         check_keys(schema, self._layout.by)
         if self._weights is None:

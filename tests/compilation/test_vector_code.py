@@ -50,6 +50,7 @@ answers = [
     fs.crps(y, fs.Ensemble(members=members)),
     fs.crps(y, fs.Ensemble(members=np.asfortranarray(members))),
     fs.crps(y, fs.Ensemble(members=ragged)),
+    fs.crps(y, fs.Ensemble(members=np.tile(members, 6) + np.arange(138))),
 ]
 """
 # The width of the lanes follows the CPU, so a test machine would otherwise see only one of the two.

@@ -1,5 +1,6 @@
 import dataclasses
 import functools
+from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -11,6 +12,7 @@ from fastscore.families.prepared import prepared, shared_sample
 from fastscore.families.tabulated.ensemble_rows import EQUAL_WEIGHTS
 from fastscore.families.tabulated.ensemble_shared import SHARED, Sample, prepare
 from fastscore.families.tabulated.ensemble_weighted import WEIGHTED
+from fastscore.families.tabulated.member_axes import on_one_axis
 from fastscore.families.transforms import transformed
 from fastscore.special.elementary import INF
 
@@ -23,7 +25,16 @@ class Ensemble(Forecast):
 
     With m members in order, CRPS = (2/m) sum (x_i - y)(1{x_i > y} - (i - 1/2)/m) (Laio and Tamea 2007).
     The fair CRPS (Ferro 2014) has (i - 1)/(m - 1) in place of the last fraction. A missing member makes
-    the row missing, unless `skip_missing`. In a long table, `member_id` names the column of members' labels.
+    the row missing, unless `skip_missing`.
+
+    Members run along the last axis of an array, or along `axis`. `member_id` names their dimension in a
+    DataArray, and the column of their labels in a long table. Several axes or dimensions, such as a sampler's
+    chains and draws, make one ensemble.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> fs.Ensemble(members=[[1, 10], [3, 30]], axis=0).mean()
+        array([ 2., 20.])
     """
 
     members: Values = parameter(ANY_NUMBER, vector=True, padding=INF, stretches=False, sorted_for="ordered")
@@ -31,7 +42,8 @@ class Ensemble(Forecast):
     skip_missing: bool = setting(default=False)
     loc: Values = parameter(FINITE, default=0.0)
     scale: Values = parameter(NON_NEGATIVE, default=1.0)
-    member_id: str | None = setting(default=None)
+    member_id: str | Sequence[str] | None = setting(default=None)
+    axis: int | Sequence[int] | None = setting(default=None)
 
     default_scores = ("crps", "pit")
     advice: ClassVar = dict.fromkeys(
@@ -41,6 +53,8 @@ class Ensemble(Forecast):
     def check(self) -> None:
         if not isinstance(self.skip_missing, bool | np.bool_):
             raise ValueError(f"skip_missing must be True or False, not {self.skip_missing!r}")
+        if self.axis is not None or self.member_id is not None:
+            self._given.update(on_one_axis(self.members, self.weights, self.axis, self.member_id), axis=None)
 
     def model(self) -> Model:
         if self._shared is None:
