@@ -79,12 +79,17 @@ class GroupingKeywords(ScoringKeywords, total=False):
     by: Annotated[Names, Keyword("Columns that define the groups.", "COLUMNS", "names")]
 
 
-class SummaryKeywords(GroupingKeywords, total=False):
-    """What a summary of each group holds."""
+class WeightingKeywords(GroupingKeywords, total=False):
+    """How much each row counts."""
 
     weights: Annotated[
         str | None, Keyword("Weights for the means, spreads and histograms. Counts ignore them.", "COLUMN")
     ]
+
+
+class SummaryKeywords(WeightingKeywords, total=False):
+    """What a summary of each group holds."""
+
     bins: Annotated[int, Keyword("How many equal bins the PIT histogram has.", "N", "integer", 10)]
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from fastscore.calls.keywords import GroupingKeywords
+from fastscore.calls.keywords import WeightingKeywords
 from fastscore.cli import options
 from fastscore.cli.progress import progress_bar
 
@@ -23,16 +23,17 @@ models_options = options.together(
     click.option("--model", metavar="COLUMN", help="The column that names each row's model."),
 )
 comparison_options = options.together(
+    click.option("--unit", metavar="COLUMN", help="In place of --time: a column of independent units."),
     click.option("--baseline", metavar="MODEL", help="The model against which skill is measured."),
     click.option(
         "--weighting", type=click.Choice(["time", "case"]), help="What counts equally; by default times."
     ),
     click.option(
         "--kernel",
-        type=click.Choice(["rectangular", "bartlett", "quadratic_spectral"]),
-        help="Weights of the pairwise tests' long-run variance.",
+        type=click.Choice(["cosine", "rectangular", "bartlett", "quadratic_spectral"]),
+        help="The pairwise tests' long-run variance; by default cosine. Rectangular is the textbook's.",
     ),
-    click.option("--lags", type=int, help="Its lags; by default the horizon less 1."),
+    click.option("--lags", type=int, help="Lags for another kernel than cosine; alone, for Bartlett's."),
     click.option("--level", type=float, help="Of the intervals; by default 0.95."),
     click.option("--alpha", type=float, help="Of the confidence set; by default 0.10."),
     click.option("--block", type=int, help="Its bootstrap's mean block length."),
@@ -43,15 +44,16 @@ comparison_options = options.together(
 @click.command()
 @options.data_argument
 @models_options
-@options.time_options(required=True)
-@options.shared_options(GroupingKeywords)
+@options.time_options(required=False)
+@options.shared_options(WeightingKeywords)
 @comparison_options
 @click.option("--show", type=click.Choice(list(_TABLES)), help="Print one whole table. CSV and JSON: models.")
 @options.format_option
 def compare(forecast: tuple[str, ...], show: str | None, format: str, **keywords: Any) -> None:
     """Rank models, and test whether their differences are real.
 
-    DATA is one or more files, folders or globs of Parquet, Arrow IPC or CSV.
+    DATA is one or more files, folders or globs of Parquet, Arrow IPC or CSV. Tests need --time and --horizon,
+    or --unit.
     """
     from fastscore import calls
     from fastscore.cli.output import print_table
@@ -60,7 +62,7 @@ def compare(forecast: tuple[str, ...], show: str | None, format: str, **keywords
     with progress_bar():
         result = calls.compare(forecast=parse_forecasts(forecast, "model" in given, fewest=2), **given)
     if show or format != "table":
-        labels = (*result.sections[0].labels, result.time)
+        labels = (*result.sections[0].labels, *filter(None, [result.time]))
         print_table(getattr(result, _TABLES[show or "models"]), format, labels, result.notes)
         return
     models, pairs = result.sections

@@ -37,7 +37,7 @@ def report(forecast: tuple[str, ...], **keywords: Any) -> None:
     """Write one web page with the answer, plots and tables.
 
     DATA is one or more files, folders or globs of Parquet, Arrow IPC or CSV. Without --time and --horizon
-    the page describes the scores, and tests nothing.
+    the page describes the scores, and tests nothing but the models across a --unit.
     """
     from fastscore import reports
 

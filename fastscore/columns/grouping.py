@@ -41,6 +41,14 @@ def group_rows(batch: pa.RecordBatch, by: Sequence[str]) -> Groups:
     return Groups(pa.record_batch(keys, names=list(by)), codes)
 
 
+def places_among(keys: pa.RecordBatch | pa.Table, distinct: pa.RecordBatch | pa.Table) -> np.ndarray:
+    """Each key's row among the `distinct` ones, or a greater number if it is not there."""
+    both = pa.concat_tables([pa.table(distinct), pa.table(keys)], promote_options="permissive")
+    columns = [column.combine_chunks() for column in both.columns]
+    groups = group_rows(pa.record_batch(columns, names=both.column_names), both.column_names)
+    return groups.numbers(len(both))[len(distinct) :]
+
+
 def _may_repeat(array: pa.Array) -> bool:
     """Two entries of a dictionary can be the same key, and a null entry the same as a null index."""
     return isinstance(array, pa.DictionaryArray) and len(array.dictionary) + array.indices.null_count > 1

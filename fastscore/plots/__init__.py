@@ -1,6 +1,6 @@
 """Plots of results, with matplotlib. Each draws on `ax=`, or on a new figure, and returns the axes."""
 
-from fastscore.plots.curves import marginal_calibration, reliability
+from fastscore.plots.curves import marginal_calibration, quantile_coverage, reliability
 from fastscore.plots.fan import fan_chart
 from fastscore.plots.histograms import pit_histogram, rank_histogram
 from fastscore.plots.means import scores, sharpness
@@ -13,6 +13,7 @@ __all__ = [
     "marginal_calibration",
     "pit_histogram",
     "pit_over_time",
+    "quantile_coverage",
     "rank_histogram",
     "reliability",
     "scores",

@@ -28,7 +28,7 @@ def scores(
     known = [each for each in getattr(result, "summary", result).scores if each != "pit"]
     if score is None and not known:
         raise ValueError("this result has no score but the PIT")
-    score = known[0] if score is None else score
+    score = [*getattr(result, "losses", ()), *known][0] if score is None else score
     if score not in known:
         raise unknown("score", score, known)
     columns = [score]

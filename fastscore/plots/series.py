@@ -1,4 +1,4 @@
-"""Plots along time: the PIT, its autocorrelations, and one model's lead over another."""
+"""Plots along time: the PIT, its autocorrelations, and one model's advantage over another."""
 
 from typing import Any
 
@@ -91,9 +91,11 @@ def cumulative_difference(
     """
     if not isinstance(result, Comparison):
         raise TypeError(f"this plot draws the result of fs.compare, not a {type(result).__name__}")
-    score = result.scores[0] if score is None else score
-    if score not in result.scores:
-        raise unknown("score", score, result.scores)
+    if result.time is None or result.horizon is None or not result.losses:
+        raise ValueError("this plot follows a loss over time, so the comparison needs time= and a loss")
+    score = result.losses[0] if score is None else score
+    if score not in result.losses:
+        raise unknown("loss", score, result.losses)
     table = result.table.filter(pc.field("score") == score)
     rows = rows_of(table)
     firsts = {label(row, result.by): number for number, row in reversed(list(enumerate(rows)))}

@@ -54,7 +54,11 @@ def _wrong_bin(entry: Entry) -> str:
 def _reading(entry: Entry) -> Finding:
     hint, p = entry.diagnosis.hint if entry.diagnosis else "Not tested.", _pvalue(entry)
     claim = f"{label(entry.key)}: {hint[0].lower()}{hint[1:]}" if entry.key else hint
-    return Finding(claim, "" if math.isnan(p) else f"{_wrong_bin(entry)}; {pvalue(p, 'p')}.")
+    if entry.diagnosis is None or math.isnan(p):
+        return Finding(claim)
+    # The PIT histogram of an event or of a few quantiles hardly shows their faults.
+    has_bins = not (entry.diagnosis.corp or entry.diagnosis.coverage)
+    return Finding(claim, f"{_wrong_bin(entry)}; {pvalue(p, 'p')}." if has_bins else f"{pvalue(p, 'p')}.")
 
 
 def _tally(entries: Sequence[Entry]) -> Iterator[Finding]:
@@ -69,9 +73,10 @@ def _tally(entries: Sequence[Entry]) -> Iterator[Finding]:
         )
         faults = defaultdict(list)
         for entry in failed:
-            faults[entry.row["hint"]].append(label(entry.key))
-        for hint, names in sorted(faults.items(), key=lambda item: -len(item[1]))[:_MOST_FAULTS]:
-            yield Finding(f"{hint[:-1]}:", f"{listed(names)}.")
+            words = entry.diagnosis.faults if entry.diagnosis else ()
+            faults[", ".join(words) or "slightly off, or in no simple way"].append(label(entry.key))
+        for words_used, names in sorted(faults.items(), key=lambda item: -len(item[1]))[:_MOST_FAULTS]:
+            yield Finding(f"{words_used.capitalize()}:", f"{listed(names)}.")
     if untested := [entry for entry in entries if math.isnan(_pvalue(entry))]:
         yield Finding(f"{counted(len(untested), 'group')} could not be tested.", "The table below says why.")
 

@@ -45,30 +45,32 @@ def _selection(shown: int, count: int, order: str) -> str:
 
 def score_galleries(study: Study, by_score: Mapping[str, Sequence[Standing]]) -> Iterator[Gallery]:
     standings = next(iter(by_score.values()), [])
+    shared = any(not standing.by_pairs for standing in standings)
     if 1 < len(study.entries) <= _MOST_POINTS:
         caption = (
             "The means are over the cases that all of a group's models share. Hard cases move them all "
-            "together, so only the test of a pair shows whether a lead is clear."
-            if standings
+            "together, so only the test of a pair shows whether an advantage is clear."
+            if shared
             else "Each mean is over the group's own rows."
         )
-        pictures = list(_mean_scores(study, bool(standings)))
+        pictures = list(_mean_scores(study, shared))
         yield Gallery("Mean scores", f"Lower is better. {caption}", pictures)
-    if study.comparison is None:
+    if study.comparison is None or study.comparison.horizon is None:
         return
     if len(standings) == 1:
         standings = [standing for own in by_score.values() for standing in own]
+    standings = [standing for standing in standings if not standing.by_pairs]
     surest = sorted(standings, key=lambda each: 2.0 if each.pvalue is None else each.pvalue)
     shown = standings if len(standings) <= _MOST_PANELS else surest[:_MOST_PANELS]
     draw = partial(plots.cumulative_difference, study.comparison)
     yield Gallery(
-        "The lead over time",
+        "The advantage over time",
         "A steady rise is a lasting advantage; a jump means that a few times made the difference."
         + _selection(len(shown), len(standings), "those with the smallest p-values"),
         [
             picture(
                 partial(draw, score=each.score, group=each.key),
-                _of(f"Cumulative lead of {each.leader} over {each.runner_up} on {each.score}", each.key),
+                _of(f"Cumulative advantage of {each.leader} over {each.runner_up} on {each.score}", each.key),
                 wide=True,
             )
             for each in shown
@@ -105,6 +107,13 @@ def _mean_scores(study: Study, compared: bool) -> Iterator[Picture]:
                 )
 
 
+def _over_time(entry: Entry) -> Iterator[Picture]:
+    yield _of_entry(plots.pit_over_time, entry, "PIT over time")
+    yield _of_entry(plots.correlogram, entry, "Correlogram of the PIT", power=1)
+    if not (entry.diagnosis and entry.diagnosis.corp):  # an event's errors have no spread of their own
+        yield _of_entry(plots.correlogram, entry, "Correlogram of the squared PIT", power=2)
+
+
 def calibration_galleries(study: Study) -> Iterator[Gallery]:
     entries = worst_first(study.entries)
 
@@ -115,10 +124,19 @@ def calibration_galleries(study: Study) -> Iterator[Gallery]:
     shown, note = chosen(events, _MOST_HISTOGRAMS)
     yield Gallery(
         "Reliability",
-        f"Calibrated probabilities lie on the diagonal. The bars show how often each was forecast.{note}",
+        f"Calibrated probabilities lie on the diagonal, or by chance within the grey band. The bars show how "
+        f"often each was forecast.{note}",
         [_of_entry(plots.reliability, entry, "Reliability diagram") for entry in shown],
     )
-    shown, note = chosen(entries, _MOST_HISTOGRAMS)
+    shown, note = chosen([e for e in entries if e.diagnosis and e.diagnosis.coverage], _MOST_HISTOGRAMS)
+    yield Gallery(
+        "Coverage of the quantiles",
+        "Right quantiles lie on the diagonal, or by chance within the grey band. A bar spans the outcomes "
+        f"that tie with the quantile.{note}",
+        [_of_entry(plots.quantile_coverage, entry, "Coverage of each level") for entry in shown],
+    )
+    # Ties make a right forecast's histogram uneven, so quantiles have only the plot above.
+    shown, note = chosen([e for e in entries if not (e.diagnosis and e.diagnosis.coverage)], _MOST_HISTOGRAMS)
     yield Gallery(
         "PIT histograms",
         "Flat is calibrated. A U means too narrow, a hump too wide, and a slope biased. Where there is a "
@@ -130,17 +148,9 @@ def calibration_galleries(study: Study) -> Iterator[Gallery]:
         "Calibration over time",
         "An ideal forecast's PITs show no pattern. Dark bars outside the band point to dynamics that the "
         f"model misses; pale bars are lags at which the forecasts overlap.{note}",
-        [
-            drawn
-            for entry in shown
-            for drawn in (
-                _of_entry(plots.pit_over_time, entry, "PIT over time"),
-                _of_entry(plots.correlogram, entry, "Correlogram of the PIT", power=1),
-                _of_entry(plots.correlogram, entry, "Correlogram of the squared PIT", power=2),
-            )
-        ],
+        [drawn for entry in shown for drawn in _over_time(entry)],
     )
-    has_widths = any(e.row.get(name) is not None for e in entries for name in ("width_50", "width_90"))
+    has_widths = any(v is not None for e in entries for name, v in e.row.items() if name.startswith("width_"))
     if has_widths and not events and 1 < len(entries) <= _MOST_POINTS:
         yield Gallery(
             "Sharpness",

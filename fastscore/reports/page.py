@@ -10,7 +10,7 @@ from fastscore.plots.canvas import needing_extra
 from fastscore.reports.calibration import calibration_findings
 from fastscore.reports.galleries import calibration_galleries, score_galleries
 from fastscore.reports.ranking import MOST_TOLD, tested_ranking, untested_ranking
-from fastscore.reports.rows import off_grid_findings, row_counts, row_findings
+from fastscore.reports.rows import comparison_findings, row_counts, row_findings
 from fastscore.reports.standings import standings
 from fastscore.reports.study import Study
 from fastscore.reports.table_text import shown
@@ -32,7 +32,7 @@ def render(
     answer = {
         "Which model is ahead" if study.model else "Scores": list(ranking),
         "Calibration": list(calibration_findings(study.entries)),
-        "Rows to check": [*row_findings(counts), *(off_grid_findings(comparison) if comparison else ())],
+        "Rows to check": [*row_findings(counts), *(comparison_findings(comparison) if comparison else ())],
     }
     columns = dict.fromkeys(name for row in counts for name in row)
     count_table = pa.table({name: [row.get(name) for row in counts] for name in columns})

@@ -22,17 +22,17 @@ def tested_ranking(comparison: Comparison, by_score: Mapping[str, Sequence[Stand
     if len(standings) > MOST_TOLD:
         yield from _tally(standings)
     else:
-        yield from (_lead(standing, comparison) for standing in standings)
+        yield from (_verdict(standing, comparison) for standing in standings)
     if unranked := groups - len(standings):
         place = f" in {counted(unranked, 'group')}" if comparison.by else ""
         yield Finding(
             f"The models cannot be ranked{place} by {score}.",
-            "That takes two or more, and a case that all of them forecast. See the table of pairs.",
+            "That takes two or more that forecast the same case.",
         )
     leaders = {label(standing.key): standing.leader for standing in standings}
     for other, own in others:
         if not comparison.by:
-            yield from (_lead(standing, comparison) for standing in own)
+            yield from (_verdict(standing, comparison) for standing in own)
         elif differing := [label(s.key) for s in own if leaders.get(label(s.key), s.leader) != s.leader]:
             yield Finding(
                 f"{other} puts another model first in {counted(len(differing), 'group')}:",
@@ -40,65 +40,72 @@ def tested_ranking(comparison: Comparison, by_score: Mapping[str, Sequence[Stand
             )
 
 
-def _lead(standing: Standing, comparison: Comparison) -> Finding:
+def _verdict(standing: Standing, comparison: Comparison) -> Finding:
     first, second = standing.ranked[:2]
     pair, score, leader, rival = standing.pair, standing.score, standing.leader, standing.runner_up
     place = f"{label(standing.key)}: " if standing.key else ""
-    means = against(first["mean"], second["mean"])
-    evidence = [f"Mean {score} {means}, on {counted(first['cases'], 'shared case')}."]
-    if standing.is_tied:
-        verdict = "are level on" if math.isfinite(first["mean"]) else "cannot be ranked by their infinite"
-        return Finding(f"{place}{leader} and {rival} {verdict} {score}.", evidence[0])
+    if standing.by_pairs:
+        evidence = [
+            "Too few cases are shared by all models, so they are ranked on those that each pair shares.",
+            f"These two share {counted(pair['cases'], 'case')}.",
+        ]
+    else:
+        means = against(first["mean"], second["mean"])
+        evidence = [f"Mean {score} {means}, on {counted(first['cases'], 'shared case')}."]
+        if standing.is_tied:
+            verdict = "are level on" if math.isfinite(first["mean"]) else "cannot be ranked by their infinite"
+            return Finding(f"{place}{leader} and {rival} {verdict} {score}.", evidence[0])
+        if pair["cases"] != first["cases"]:
+            evidence.append(f"The test uses all {pair['cases']:,} that these two share.")
 
     claim = f"{place}{leader} is ahead of {rival} on {score}"
-    if pair["cases"] != first["cases"]:
-        evidence.append(f"The test uses all {pair['cases']:,} that these two share.")
     if standing.gain < 0:
         claim += ", but behind on all the cases that the two share"
     elif math.isfinite(standing.gain):
         claim += f" by {number(standing.gain, 3) if standing.share is None else percent(standing.share)}"
     if standing.pvalue is None:
-        claim += "; the lead cannot be tested"
-        evidence.append(f"No test: {pair['note']}.")
+        claim += "; the advantage cannot be tested"
+        evidence.append(f"No test: {pair['note'] or 'that takes a time and a horizon, or a unit'}.")
     else:
         if standing.gain >= 0:
-            claim += ", and the lead is clear" if standing.is_clear else ", but that could be chance"
+            claim += ", and the advantage is clear" if standing.is_clear else ", but that could be chance"
         interval = f"{number(-pair['upper'], 3)} to {number(-pair['lower'], 3)}"
         adjusted = ", adjusted for all pairs" if len(standing.ranked) > 2 else ""
         evidence.append(
-            f"The lead is {number(standing.gain, 3)} ({100 * comparison.settings.level:g}% interval "
+            f"The advantage is {number(standing.gain, 3)} ({100 * comparison.settings.level:g}% interval "
             f"{interval}; {pvalue(standing.pvalue, 'p')}{adjusted})."
         )
     if len(standing.ranked) > 2:
-        if best := [model_name(row) for row in standing.ranked if row["in_set"]]:
+        if not standing.by_pairs and (best := [model_name(row) for row in standing.ranked if row["in_set"]]):
             level = 100 * (1 - comparison.settings.alpha)
             evidence.append(f"The {level:g}% confidence set for the best model: {listed(best)}.")
         last = standing.ranked[-1]
-        evidence.append(f"Last is {model_name(last)}, at {number(last['mean'])}.")
+        mean = "" if standing.by_pairs else f", at {number(last['mean'])}"
+        evidence.append(f"Last is {model_name(last)}{mean}.")
     return Finding(f"{claim}.", " ".join(evidence))
 
 
 def _tally(standings: Sequence[Standing]) -> Iterator[Finding]:
-    leads = defaultdict(list)
+    wins = defaultdict(list)
     for standing in standings:
         if not standing.is_tied:
-            leads[standing.leader].append(standing)
+            wins[standing.leader].append(standing)
     score, alpha = standings[0].score, standings[0].alpha
-    for leader, own in sorted(leads.items(), key=lambda item: -len(item[1]))[:_MOST_LEADERS]:
+    for leader, own in sorted(wins.items(), key=lambda item: -len(item[1]))[:_MOST_LEADERS]:
         shares = [standing.share for standing in own if standing.share is not None]
-        gaps = [standing.ranked[1]["mean"] - standing.ranked[0]["mean"] for standing in own]
+        gaps = [s.gain if s.by_pairs else s.ranked[1]["mean"] - s.ranked[0]["mean"] for s in own]
         size = percent(median(shares)) if len(shares) == len(own) else number(median(gaps), 3)
         yield Finding(
             f"{leader} is ahead on {score} in {len(own):,} of {len(standings):,} groups, "
             f"and clearly so in {sum(standing.is_clear for standing in own) or 'none'}.",
-            f"Its median lead over the next model there is {size}.",
+            f"Its median advantage over the next model there is {size}.",
         )
     if tied := sum(standing.is_tied for standing in standings):
         yield Finding(f"The best two are level on {score} in {counted(tied, 'group')}.")
     yield Finding(
         "",
         f"Clear means p < {alpha:g} within the group, so between equal models chance alone would give a "
-        f"clear lead in up to {100 * alpha:g}% of groups.",
+        f"clear advantage in up to {100 * alpha:g}% of groups.",
     )
 
 

@@ -9,6 +9,7 @@ from typing import Any, Unpack
 
 from fastscore.calls.evaluation import check_arguments
 from fastscore.calls.keywords import ReadingKeywords, SummaryKeywords, only, with_shared_keywords
+from fastscore.calls.timeline import Horizon
 from fastscore.columns.schemas import as_names
 from fastscore.families import Forecast
 from fastscore.system.atomic import replacing
@@ -43,7 +44,8 @@ def report(
     *,
     output: str | os.PathLike[str] | None = None,
     time: str | None = None,
-    horizon: int | str | None = None,
+    horizon: Horizon | None = None,
+    unit: str | None = None,
     model: str | None = None,
     title: str = "Forecast evaluation",
     metadata: Mapping[str, Any] | None = None,
@@ -63,7 +65,8 @@ def report(
     Args:
         forecast: one forecast, or a dict of named ones for models side by side.
         output: an .html file to write.
-        time, horizon: as in `diagnose`. Without them the page describes the scores and tests nothing.
+        time, horizon: as in `diagnose`. Without them the page describes the scores and tests no calibration.
+        unit: as in `compare`: in place of a time, the independent units across which models are tested.
         model: the column that names each row's model, where models are stacked.
         metadata: anything else that a reader needs, such as the estimation window and the data's vintage.
 
@@ -85,15 +88,17 @@ def report(
     if not isinstance(metadata, Mapping | None):
         raise TypeError(f"metadata= takes a dict, not a {type(metadata).__name__}")
     tests = {"baseline": baseline, "weighting": weighting, "kernel": kernel, "lags": lags, "level": level}
-    tests |= {"alpha": alpha, "block": block, "reps": reps}
+    tests |= {"unit": unit, "alpha": alpha, "block": block, "reps": reps}
     comparing = {name: value for name, value in tests.items() if value is not None}
     for name in comparing:
-        if time is None or (model is None and len(forecasts) < 2):
-            raise ValueError(f"{name}= is for a comparison, which needs time=, horizon= and several models")
+        if model is None and len(forecasts) < 2:
+            raise ValueError(f"{name}= is for a comparison, which needs several models")
 
     timing = {} if time is None else {"time": time, "horizon": horizon}
     reading = only(ReadingKeywords, shared) | {
-        "key": tuple(dict.fromkeys([*key, time])) if key and time else key,  # as `compare` reads it
+        "key": tuple(dict.fromkeys([*key, *filter(None, [time, unit])]))
+        if key
+        else key,  # as `compare` reads it
         "seed": shared["seed"] or 0,
         "scaled_by": shared["scaled_by"],
         "transform": shared["transform"],
@@ -118,6 +123,7 @@ def report(
         "by": by,
         "scores": scores,
         **timing,
+        "unit": unit,
         **summing,
         "repeats": repeats,
         **reading,

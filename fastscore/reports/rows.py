@@ -44,8 +44,9 @@ def row_findings(counts: list[dict[str, Any]]) -> Iterator[Finding]:
                 yield Finding(f"An {name} in {forecasts}{where}.", "One is enough to make a mean infinite.")
 
 
-def off_grid_findings(comparison: Comparison) -> Iterator[Finding]:
-    """Forecasts that were scored, but could not be set against their rivals."""
+def comparison_findings(comparison: Comparison) -> Iterator[Finding]:
+    """Forecasts that were scored, but could not be set against their rivals or lie far beyond them."""
+    yield from (Finding("One forecast can decide a mean.", note) for note in comparison.wild_cases)
     rows = [r for r in rows_of(comparison.table) if r["n_off_grid"] and r["score"] == comparison.scores[0]]
     if rows:
         forecasts = counted(sum(row["n_off_grid"] for row in rows), "forecast")

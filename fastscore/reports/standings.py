@@ -5,6 +5,7 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 
 from fastscore.calls.comparison import Comparison
+from fastscore.calls.comparison.standings import FEW_SHARED, NONE_SHARED
 from fastscore.plots.groups import Row, label, rows_of
 
 
@@ -26,8 +27,13 @@ class Standing(NamedTuple):
         return model_name(self.ranked[1])
 
     @property
+    def by_pairs(self) -> bool:
+        """Whether all models share too few cases for their means to rank them."""
+        return (self.ranked[0]["note"] or "").startswith((NONE_SHARED, FEW_SHARED))
+
+    @property
     def is_tied(self) -> bool:
-        return bool(self.ranked[0]["mean"] == self.ranked[1]["mean"])
+        return not self.by_pairs and bool(self.ranked[0]["mean"] == self.ranked[1]["mean"])
 
     @property
     def gain(self) -> float:
@@ -38,7 +44,9 @@ class Standing(NamedTuple):
     def share(self) -> float | None:
         """How much lower the leader's mean is than the runner-up's, for a score that has ratios."""
         first, second = self.ranked[:2]
-        is_ratio = second["relative_skill"] is not None and 0 < second["mean"] < math.inf
+        is_ratio = (
+            not self.by_pairs and second["relative_skill"] is not None and 0 < second["mean"] < math.inf
+        )
         return 1 - first["mean"] / second["mean"] if is_ratio else None
 
     @property
@@ -56,7 +64,7 @@ def model_name(row: Row) -> str:
 
 
 def standings(comparison: Comparison) -> dict[str, list[Standing]]:
-    """For each score, the groups in which two or more models share a case."""
+    """For each loss, the groups in which two or more models share a case."""
     contests: dict[tuple[str, str], list[Row]] = defaultdict(list)
     pairs: dict[tuple[str, str], Row] = {}
 
@@ -64,14 +72,16 @@ def standings(comparison: Comparison) -> dict[str, list[Standing]]:
         return label(row, comparison.by), row["score"]
 
     for row in rows_of(comparison.table):
-        if row["mean"] is not None:
+        if row["win_rate"] is not None or row["mean"] is not None:
             contests[contest(row)].append(row)
     for row in rows_of(comparison.pairs):
-        pairs.setdefault(contest(row), row)  # the first pair is the best two
+        best = [model_name(each) for each in contests[contest(row)][:2]]
+        if best == [label({"model": row[side]}) for side in ("model_a", "model_b")]:
+            pairs[contest(row)] = row
 
-    found: dict[str, list[Standing]] = {score: [] for score in comparison.scores}
+    found: dict[str, list[Standing]] = {score: [] for score in comparison.losses}
     for (group, score), ranked in contests.items():
-        if len(ranked) > 1:
+        if len(ranked) > 1 and (group, score) in pairs:
             key = {name: ranked[0][name] for name in comparison.by}
             found[score].append(
                 Standing(key, score, ranked, pairs[group, score], 1 - comparison.settings.level)

@@ -9,11 +9,11 @@ import pyarrow as pa
 
 from fastscore import calls
 from fastscore.calls.comparison import Comparison
-from fastscore.calls.comparison.scores import is_loss
+from fastscore.calls.comparison.scores import is_drawn, is_loss
 from fastscore.calls.diagnosis.groups import GroupDiagnosis
 from fastscore.calls.diagnosis.result import Diagnosis
 from fastscore.calls.opening import open_data
-from fastscore.calls.timeline import group_columns
+from fastscore.calls.timeline import Horizon, group_columns
 from fastscore.families import Forecast
 from fastscore.plots.groups import rows_of
 from fastscore.scoring.plan import Plan
@@ -42,7 +42,7 @@ class Study:
     results: Mapping[str | None, Diagnosis | Summary]
     comparison: Comparison | None
     model: str | None  # the column of `table` that names the models
-    horizon: int | str | None
+    horizon: Horizon | None
     scores: tuple[str, ...]  # the losses that all models have
 
     @property
@@ -93,28 +93,32 @@ def study(
     comparing: dict[str, Any],
     repeats: int,
 ) -> Study:
-    """Without `timing` nothing can be tested, and the results are summaries."""
+    """Without `timing` no calibration can be tested, and the results are summaries."""
     data, reading = _read_once(data), reading | {"truth": _read_once(reading["truth"])}
     asked = {
         name: Plan(one, observed, scores, reading["on_invalid"]).definitions
         for name, one in forecasts.items()
     }
     first, *others = asked.values()
-    losses = {
-        name: score
-        for name, score in first.items()
-        if is_loss(score) and all(name in other for other in others)
-    }
+    shared = {name: score for name, score in first.items() if all(name in other for other in others)}
+    losses = [name for name, score in shared.items() if is_loss(score)]
 
     comparison = None
-    if timing and losses and (model or others):
-        if summing["weights"]:
-            raise ValueError("a comparison of models takes no weights=: report on one model at a time")
+    if (timing or comparing) and losses and (model or others):
         scorers: Any = forecasts[None] if model else forecasts
         # Left to choose, `compare` drops a log score that the models give on different scales.
-        chosen = None if scores is None else losses
+        chosen = None if scores is None else {name: one for name, one in shared.items() if not is_drawn(one)}
         comparison = calls.compare(
-            data, scorers, observed, model=model, by=by, scores=chosen, **timing, **reading, **comparing
+            data,
+            scorers,
+            observed,
+            model=model,
+            by=by,
+            scores=chosen,
+            weights=summing["weights"],
+            **timing,
+            **reading,
+            **comparing,
         )
 
     results: dict[str | None, Diagnosis | Summary] = {}
@@ -127,7 +131,7 @@ def study(
             results[name] = calls.diagnose(data, forecast, observed, repeats=repeats, **timing, **options)
         else:
             results[name] = calls.evaluate(data, forecast, observed, **options)
-    ranked = comparison.scores if comparison else tuple(losses)
+    ranked = comparison.losses if comparison else tuple(losses)
     return Study(
         results, comparison, model or (None if None in forecasts else "model"), timing.get("horizon"), ranked
     )

@@ -11,7 +11,7 @@ from fastscore.summaries.display import printable
 
 _MOST_ROWS, _MOST_BARS = 2000, 50
 _PROSE = ("hint", "note", "measure")
-_SHARES = ("misplaced", "skill")
+_SHARES = ("misplaced", "below_1", "above_99", "skill", "skill_lower", "skill_upper", "win_rate")
 
 
 class Cell(NamedTuple):

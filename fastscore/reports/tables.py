@@ -10,7 +10,19 @@ from fastscore.reports.study import Study
 from fastscore.reports.table_text import Table, shown
 
 _MOST_UNSORTED = 24
-_CALIBRATION = ("times", "gaps", "misplaced", "bias", "spread", "pvalue", "pvalue_min", "pvalue_max", "hint")
+_CALIBRATION = (
+    "times",
+    "gaps",
+    "misplaced",
+    "bias",
+    "spread",
+    "below_1",
+    "above_99",
+    "pvalue",
+    "pvalue_min",
+    "pvalue_max",
+    "hint",
+)
 
 
 def score_tables(study: Study, standings: Sequence[Standing], told: bool) -> list[Table]:
@@ -37,13 +49,13 @@ def _leaders(standings: Sequence[Standing]) -> Table:
         return value and -value
 
     rows = [
-        {"group": label(each.key), "leader": each.leader, "runner-up": each.runner_up}
-        | {"cases": each.pair["cases"], "lead": negated(each.pair["difference"])}
+        {"group": label(each.key), "best": each.leader, "runner-up": each.runner_up}
+        | {"cases": each.pair["cases"], "advantage": negated(each.pair["difference"])}
         | {"lower": negated(each.pair["upper"]), "upper": negated(each.pair["lower"])}
         | {"adjusted_pvalue": each.pvalue, "clear": each.is_clear, "note": each.pair["note"]}
         for each in standings
     ]
-    title = f"Each group's leader on {standings[0].score}, and its lead over the next model"
+    title = f"Each group's best model on {standings[0].score}, and its advantage over the next model"
     return shown(title, pa.Table.from_pylist(rows), ["group"])
 
 
@@ -61,7 +73,8 @@ def calibration_tables(study: Study) -> list[Table]:
     if len(tests):
         notes = [
             "Bias is the outcome less the forecast, in standard deviations: ideally 0. Spread is the "
-            "outcomes' over the forecast's: ideally 1. The p-value joins the group's tests. A hint is one "
+            "outcomes' over the forecast's: ideally 1. Each far tail, below_1 and above_99, should hold 1%. "
+            "The p-value joins the group's tests. A hint is one "
             "reading of them: other faults can look the same.",
             *dict.fromkeys(
                 note
@@ -71,4 +84,5 @@ def calibration_tables(study: Study) -> list[Table]:
             ),
         ]
     tables = [shown(title, table.select(columns), study.by, notes)]
-    return [*tables, shown("Every test", tests, study.by, is_open=False)] if len(tests) else tables
+    details = {"Every test": tests, "Every quantile level": study.stacked("levels")}
+    return tables + [shown(title, own, study.by, is_open=False) for title, own in details.items() if len(own)]

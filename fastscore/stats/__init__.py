@@ -26,6 +26,7 @@ from fastscore.stats.comparison import (
     relative_skill,
 )
 from fastscore.stats.covariance import long_run_covariance
+from fastscore.stats.events.bands import consistency_band
 from fastscore.stats.events.dawid import seillier_dawid
 from fastscore.stats.events.decompositions import corp, murphy
 from fastscore.stats.events.smoothing import kernel_calibration
@@ -44,6 +45,7 @@ __all__ = [
     "calibration_tests",
     "christoffersen",
     "conditional_calibration",
+    "consistency_band",
     "corp",
     "correlogram",
     "cramer_von_mises",

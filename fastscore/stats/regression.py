@@ -2,15 +2,17 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import chdtrc
+from scipy.special import chdtrc, fdtrc
 
 from fastscore.scoring.alignment import by_label
+from fastscore.stats.cosines import overlaps, too_short, waves_of
 from fastscore.stats.covariance import long_run_covariance
 from fastscore.stats.inputs import Floats, as_columns, as_series, check_lengths, present_rows, refuse
-from fastscore.stats.results import Result, Untestable
+from fastscore.stats.results import Result, Untestable, untested
 
 # Columns this close to dependent, relative to their own size, differ by little more than rounding.
 _SINGULAR = 1e-12
+_MOST_LEVERAGE = 0.75
 
 
 class RegressionResult(Result):
@@ -78,6 +80,28 @@ def regression_wald(
         coef=to_coef @ estimate,
         se=np.hypot.reduce(unit * to_coef @ np.linalg.cholesky(covariance), axis=1),
     )
+
+
+def cosine_wald(errors: Floats, regressors: Floats, horizon: int) -> Result:
+    """Test that a constant and `regressors` do not predict `errors`: Hotelling's test on cosine waves."""
+    terms = regressors.shape[1] + 1
+    present = present_rows(errors, regressors, at_least=terms + 2)
+    n, overlap = int(present.sum()), overlaps(present[None], horizon)
+    if n <= 3 * overlap[0]:
+        return untested(n, horizon, too_short(n, horizon))
+    basis = _orthonormal_design(regressors[present])[0]
+    scaled = errors[present] / np.abs(errors[present]).max()
+    estimate = basis.T @ scaled
+    # A fit follows a run of overlapping errors as it would a single one, which leaves residuals too small.
+    leverage = np.minimum((overlap + 1) * np.sum(basis**2, axis=1), _MOST_LEVERAGE)
+    moments = n * basis.T * ((scaled - basis @ estimate) / (1 - leverage))
+    centred = moments - moments.mean(axis=1, keepdims=True)
+    projections, used = waves_of(centred, overlap.repeat(terms), fewest=terms + 1)
+    count = int(used.min())
+    statistic = wald_statistic(estimate, projections[:, :count] @ projections[:, :count].T / count)
+    left = count - terms + 1
+    pvalue = fdtrc(terms, left, statistic * left / (terms * count))
+    return Result(statistic=statistic, pvalue=pvalue, n=n, df=terms, horizon=horizon)
 
 
 def _orthonormal_design(regressors: Floats) -> tuple[Floats, Floats, Floats]:

@@ -8,6 +8,7 @@ from typing import Any, dataclass_transform
 import numpy as np
 
 _LONGEST_ARRAY_SHOWN = 12
+_NUMPY = (np.generic, np.ndarray)
 
 
 class Untestable(ValueError):
@@ -23,9 +24,11 @@ class Record:
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
+            if not isinstance(value, _NUMPY):
+                continue
             if isinstance(value, np.generic):
                 object.__setattr__(self, name, value.item())
-            elif isinstance(value, np.ndarray):
+            else:
                 frozen = value.view()
                 frozen.flags.writeable = False
                 object.__setattr__(self, name, frozen)
@@ -81,7 +84,7 @@ def _brief(value: object) -> str:
 
 def common_fields(result: Result, **changes: Any) -> dict[str, Any]:
     """The fields that every result has, to build a richer one around it."""
-    return {field.name: getattr(result, field.name) for field in fields(Result)} | changes  # type: ignore[arg-type]
+    return {name: getattr(result, name) for name in Result.__annotations__} | changes
 
 
 def or_reason(test: Callable[[], Result], n: int, horizon: int = 1) -> Result:
@@ -90,6 +93,10 @@ def or_reason(test: Callable[[], Result], n: int, horizon: int = 1) -> Result:
         return test()
     except Untestable as error:
         return untested(n, horizon, str(error))
+
+
+def too_few(found: int, needed: int) -> str:
+    return f"too few rows: found {found}, need at least {needed}"
 
 
 def untested(n: int, horizon: int, note: str) -> Result:

@@ -14,17 +14,13 @@ from fastscore.columns.grouping import group_rows
 from fastscore.columns.keys import check_keys
 from fastscore.columns.origin import Origin
 from fastscore.columns.schemas import Names, as_names
-from fastscore.columns.status import INVALID, MISSING, SCORED
 from fastscore.errors import unknown
 from fastscore.families import Forecast
-from fastscore.scoring import faults
-from fastscore.scoring.job import Fault
 from fastscore.scoring.plan import Plan, Scores
-from fastscore.scoring.vectors.lists import depth_of
-from fastscore.scoring.vectors.tables import mean_weights
 from fastscore.summaries.layout import Layout
 from fastscore.summaries.summary import Summary
 from fastscore.summaries.totals import summed
+from fastscore.summaries.weights import check_weights, weighed
 
 MOST_BINS = 10_000
 _BATCH_ROWS = 65_536
@@ -92,18 +88,13 @@ class Summarizer:
             if name not in present:
                 raise unknown("column", name, schema.names)
         check_keys(schema, self._layout.by)
-        if self._weights is None:
-            return
-        kind = schema.field(self._weights).type
-        if depth_of(kind) not in (0, int(bool(self._plan.vector_scores))):
-            raise ValueError(f"the weights in column {self._weights!r} are {kind}, not numbers")
+        check_weights(self._plan, self._weights, schema)
 
     def __call__(self, batch: pa.RecordBatch, origin: Origin) -> Summary:
         computed = self._plan.compute(batch, origin, draw=False, weights=self._weights)
         status, weights = computed.status, None
         if self._weights is not None:
-            weights = mean_weights(batch.column(self._weights))
-            status = self._status_with(weights, status, batch, origin)
+            weights, status = weighed(self._plan, self._weights, batch, status, origin)
         scores: dict[str, Any] = {
             name: computed.pit_interval if name == "pit" else computed.values[name]
             for name in self._layout.terms
@@ -111,23 +102,6 @@ class Summarizer:
         groups = group_rows(batch, self._layout.by)
         totals = summed(groups, status, weights, scores, self._layout.bins, computed.crossing)
         return Summary(self._layout, [totals])
-
-    def _status_with(
-        self, weights: np.ndarray, status: np.ndarray, batch: pa.RecordBatch, origin: Origin
-    ) -> np.ndarray:
-        if not len(weights) or (weights.min() >= 0 and weights.max() < np.inf):
-            return status
-        invalid = ((weights < 0) | (weights == np.inf)) & (status == SCORED)
-        if self._plan.on_invalid == "raise" and invalid.any():
-            row = int(invalid.argmax())
-            fault = Fault("weights must be finite and at least 0", {"weight": weights[row]})
-            raise faults.invalid(
-                fault, self._plan.place(batch, origin, row), {"weight": [str(self._weights)]}
-            )
-        status = status.copy()
-        status[np.isnan(weights) & (status == SCORED)] = MISSING
-        status[invalid] = INVALID
-        return status
 
 
 class Scorer:

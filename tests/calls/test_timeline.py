@@ -1,10 +1,12 @@
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import pyarrow as pa
 import pytest
 
-from fastscore.calls.timeline import group_columns, split_series
+import fastscore as fs
+from fastscore.calls.timeline import group_columns, spaced, split_series
+from tests.verdict_simulations import STANDARD, errors
 
 
 def split(scored=None, by=(), horizon=1, **columns):
@@ -13,12 +15,13 @@ def split(scored=None, by=(), horizon=1, **columns):
     return split_series(cells, scored, by, "t", horizon)
 
 
-def test_a_step_is_the_next_time_anywhere_in_the_input():
-    # Friday, then Monday to Wednesday. Group a has no row on Monday, and nobody's Tuesday is scored.
+def test_a_step_is_the_next_time_in_the_same_group():
+    # Friday, then Monday to Wednesday. Group a has no row on Monday, and its Tuesday is not scored.
     days = [date(2024, 1, day) for day in (10, 8, 5, 9, 5, 10)]
     a, b = split(t=days, g=list("abaabb"), scored=[1, 1, 1, 0, 1, 1], by=["g"])
-    assert (a.rows.tolist(), a.steps.tolist(), a.gaps) == ([2, 0], [0, 3], 2)
-    np.testing.assert_array_equal(b.spaced(b.rows.astype(float)), [4, 1, np.nan, 5])
+    assert (a.rows.tolist(), a.steps.tolist(), a.gaps) == ([2, 0], [0, 2], 1)
+    assert (b.rows.tolist(), b.gaps) == ([4, 1, 5], 0)
+    np.testing.assert_array_equal(spaced(a.rows[None] * 1.0, a.steps[None]), [[2, np.nan, 0]])
 
 
 @pytest.mark.parametrize(
@@ -55,13 +58,69 @@ def test_a_column_of_horizons_defines_groups_and_needs_whole_steps_where_rows_ar
     assert group_columns(["g"], "t", "h") == group_columns(["g", "h"], "t", "h") == ("g", "h")
     series = split(t=[1, 1, None], h=[2.0, 1.0, None], scored=[1, 1, 0], by=["h"], horizon="h")
     assert [each.horizon for each in series] == [1, 2, None]
-    for wrong in (0, 1.5, None):
+    for wrong in (1.5, None):
         with pytest.raises(ValueError, match=f"whole number of time steps, not {wrong}"):
             split(t=[1], h=[wrong], by=["h"], horizon="h")
 
 
-def test_a_sparse_group_has_its_gaps_shortened_within_their_subseries():
-    sparse = np.isin(np.arange(10_000), [0, 1, 5003, 9999])
-    series = split(t=np.arange(10_000), g=sparse, by=["g"], horizon=4)[1]
-    assert (series.gaps, series.steps[1], series.steps[-1] < 200) == (9996, 1, True)
-    assert (series.steps % 4).tolist() == [0, 1, 3, 3]
+WEEKS = np.datetime64("2024-01-01") + 7 * np.arange(40)
+MONTHS = np.arange("2020-01", "2023-01", dtype="M8[M]").astype("M8[D]")
+
+
+@pytest.mark.parametrize(
+    ("times", "ahead", "steps"),
+    [
+        (WEEKS, timedelta(weeks=4), 4),
+        (WEEKS, np.timedelta64(8, "D"), 2),
+        (WEEKS.astype(str), timedelta(hours=1), 1),
+        (np.delete(WEEKS, [3, 4, 20]), timedelta(days=14), 2),
+        (MONTHS, timedelta(days=365), 12),
+        (WEEKS[:1], timedelta(days=90), 1),
+    ],
+)
+def test_a_duration_is_in_steps_of_the_usual_spacing(times, ahead, steps):
+    assert split(t=times, horizon=ahead)[0].horizon == steps
+
+
+@pytest.mark.parametrize("kind", [pa.duration("s"), pa.duration("ns"), pa.month_day_nano_interval()])
+def test_a_column_of_durations_uses_each_groups_own_spacing(kind):
+    def lead(days):
+        return timedelta(days) if pa.types.is_duration(kind) else (0, days, 0)
+
+    times = np.concatenate([WEEKS[:3], WEEKS[0] + np.arange(3), WEEKS[:3]])
+    leads = pa.array([lead(days) for days in np.repeat([14, 3, 0], 3).tolist()], kind)
+    assert [each.horizon for each in split(t=times, h=leads, by=["h"], horizon="h")] == [1, 3, 2]
+    with pytest.raises(ValueError, match="must hold dates or timestamps"):
+        split(t=np.arange(9), h=leads, by=["h"], horizon="h")
+
+
+def weekly(series=14, **more):
+    """Series at a horizon of 4 whose weeks start on every day of the week."""
+    group, week = np.divmod(np.arange(series * 40), 40)
+    y, mu = errors(np.random.default_rng(0), 4, (2, series, 40)).reshape(2, -1)
+    return pa.table({"g": group, "t": WEEKS[week] + group % 7, "y": y, "mu": mu, **more})
+
+
+def results(data, **options):
+    models = {"a": STANDARD, "b": fs.Normal(loc="mu", scale=1)}
+    return fs.diagnose(data, STANDARD, "y", time="t", **options), fs.compare(
+        data, models, "y", time="t", reps=50, **options
+    )
+
+
+def test_a_group_has_the_same_result_alone_as_in_any_table():
+    together, alone = (results(weekly(), horizon=4, by="g", where=where) for where in (None, "g = 9"))
+    assert together[0].table.slice(9, 1) == alone[0].table
+    assert together[1].table.slice(36, 4) == alone[1].table
+    assert together[1].pairs.slice(18, 2) == alone[1].pairs
+
+
+def test_horizons_of_0_or_less_are_counted_from_the_smallest():
+    horizons = np.repeat([-1, 0, 2], 40)
+    found, expected = (results(weekly(3, h=horizons + shift), horizon="h") for shift in (0, 2))
+    assert [group.horizon for group in found[0].groups] == [1, 2, 4]
+    for ours, theirs in zip(found, expected, strict=True):
+        assert ours.table.drop_columns("h") == theirs.table.drop_columns("h")
+        assert {*ours.notes} - {*theirs.notes} == {
+            "h is counted from its smallest value: -1 is one time step ahead."
+        }

@@ -40,3 +40,10 @@ def test_forecasts_must_be_named_or_stacked(run, wide, forecasts):
     status, _, error = run("compare", wide, *forecasts, *COMMON)
     assert status == 2
     assert "NAME=FORECAST" in error
+
+
+@pytest.mark.parametrize("options", [{"unit": "day", "weights": "site"}, {}])
+def test_units_weights_or_neither(run, wide, options):
+    flags = [f"--{name}={value}" for name, value in options.items()]
+    status, out, _ = run("compare", wide, *NAMED, "--observed=y", *flags, "--format=json")
+    assert (status, json.loads(out)) == (0, fs.compare(wide, MODELS, "y", **options).table.to_pylist())

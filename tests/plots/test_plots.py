@@ -239,3 +239,21 @@ def test_a_wrong_request_names_its_cause(plot, kind, options, message, ax, reque
 def test_a_fan_chart_refuses_what_is_not_one_series(options, message, ax):
     with pytest.raises(ValueError, match=message):
         fs.plots.fan_chart(fs.Normal(loc=[0.0, 1.0], scale=1), **options, ax=ax)
+
+
+def test_quantile_coverage_spans_the_ties_and_has_a_binomial_band(ax):
+    y = np.tile([0.0, 1, 1, 2], 25)
+    forecast = fs.Quantiles(values=[1, 2], levels=[0.3, 0.8])
+    fs.plots.quantile_coverage(
+        fs.diagnose(pa.table({"day": range(100), "y": y}), forecast, "y", **TIMED), ax=ax
+    )
+    band, bars = ax.collections
+    np.testing.assert_allclose(bars.get_segments(), [[[0.3, 0.25], [0.3, 0.75]], [[0.8, 0.75], [0.8, 1]]])
+    limits = np.ravel(binom.interval(0.95, 100, [0.3, 0.8])) / 100
+    assert {*band.get_paths()[0].vertices[:, 1]} == {*limits}
+
+
+def test_a_reliability_diagram_has_a_consistency_band(ax):
+    fs.plots.reliability(fs.stats.murphy([0, 1] * 100, np.repeat([0.25, 0.75], 100)), ax=ax)
+    limits = np.ravel(binom.interval(0.95, 100, [0.25, 0.75])) / 100
+    assert {*ax.collections[0].get_paths()[0].vertices[:, 1]} == {*limits}

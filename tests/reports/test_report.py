@@ -8,11 +8,11 @@ import sys
 import numpy as np
 import pyarrow as pa
 import pytest
-from scipy.stats import ttest_1samp
 
 import fastscore as fs
 from fastscore.reports import pictures
 from fastscore.reports.settings import _described
+from tests.calls.comparison.panels import HUB, hub
 from tests.cli.conftest import run  # noqa: F401
 from tests.engines.clusters import on_spark, to_spark
 from tests.forecast_tables import NORMAL, true_scores, write
@@ -34,16 +34,17 @@ def report(data=DATA, forecast=MODELS, **options):
 def test_it_leads_with_the_answer_and_ends_with_the_settings(tmp_path):
     result = report(output=tmp_path / "r.html", seed=7, bins=5, metadata={"vintage": "2024-03"})
     ideal, narrow = (true_scores(changed(DATA, "sd", DATA[name]))["crps"] for name in ("sd", "half"))
-    lower, upper = ttest_1samp(narrow - ideal, 0).confidence_interval()
+    lower, upper = fs.stats.diebold_mariano(narrow, ideal).interval
     assert result.findings[0] == (
-        f"ideal is ahead of narrow on crps by {100 - 100 * ideal.mean() / narrow.mean():.2g}%, and the lead "
-        f"is clear. Mean crps {ideal.mean():.4f} against {narrow.mean():.4f}, on 200 shared cases. The lead "
-        f"is {np.mean(narrow - ideal):.4f} (95% interval {lower:.4f} to {upper:.4f}; p < 0.0001)."
+        f"ideal is ahead of narrow on crps by {100 - 100 * ideal.mean() / narrow.mean():.2g}%, and the "
+        f"advantage is clear. Mean crps {ideal.mean():.4f} against {narrow.mean():.4f}, on 200 shared cases. "
+        f"The advantage is {np.mean(narrow - ideal):.4f} (95% interval {lower:.4f} to {upper:.4f}; "
+        "p < 0.0001)."
     )
     assert result.findings[2].startswith("narrow: looks too narrow")
     assert result.findings[3].startswith("ideal: no clear sign of miscalibration")
     text = words((tmp_path / "r.html").read_text(encoding="utf-8"))
-    limits = ["error of estimating the models", "future calibration nor profit"]
+    limits = ["error of estimating the models", "the future will be like the past"]
     settings = ["vintage 2024-03", "Normal(loc='mu', scale='half')", "horizon 1", "bins 5", "seed 7"]
     in_order = [*result.findings, *limits, "infinite crps", *settings, fs.__version__]
     places = [text.rindex(part) for part in in_order]
@@ -90,7 +91,7 @@ def test_models_that_never_meet_are_not_ranked():
 def test_missing_invalid_and_infinite_rows_are_counted():
     data = changed(DATA, "half", [None, None, None, -1.0, -1.0, 0.0, *[1.1] * 194])
     result = report(data, on_invalid="null", scores=["log_score", "coverage_90"])
-    assert "ideal is ahead of narrow on log_score; the lead cannot be tested" in result.findings[0]
+    assert "ideal is ahead of narrow on log_score; the advantage cannot be tested" in result.findings[0]
     assert [finding.split(".")[0] for finding in result.findings[-3:]] == [
         "Left out: 3 forecasts with a missing parameter or outcome (narrow)",
         "Left out: 2 forecasts with an invalid value (narrow)",
@@ -156,6 +157,37 @@ def test_event_forecasts_get_reliability_diagrams():
     assert 'alt="Reliability diagram"' in fs.report(data, fs.Bernoulli(p="p"), "y", **TIMED).html
 
 
+def test_quantiles_get_their_own_intervals_and_a_plot_of_their_levels():
+    levels = [0.025, 0.1, 0.9, 0.975]
+    page = fs.report(DATA, fs.Quantiles(values=[-2.8, -1.8, 1.8, 2.8], levels=levels), "y", **TIMED).html
+    assert 'alt="Coverage of each level"' in page
+    assert 'alt="PIT histogram"' not in page
+    assert "coverage_80" in page
+    assert "coverage_95" in page
+
+
+def test_weights_decide_who_is_ahead():
+    day, site = np.divmod(np.arange(120), 2)
+    noise = np.random.default_rng(0).normal(0, 0.05, (2, 120))
+    columns = {"a": np.where(site, 3, 0) + noise[0], "b": 1 + noise[1], "w": np.where(site, 0.1, 1)}
+    data = pa.table({"day": day, "y": np.zeros(120), **columns})
+    models = {name: fs.Normal(loc=name, scale=1) for name in "ab"}
+    assert report(data, models).findings[0].startswith("b is ahead of a")
+    assert report(data, models, weights="w").findings[0].startswith("a is ahead of b")
+
+
+def test_models_are_tested_across_units_or_only_ranked():
+    tested = fs.report(DATA, MODELS, "y", unit="day", scores=["coverage_90", "crps"], reps=100)
+    assert re.match("ideal is ahead of narrow on crps .* is clear", tested.findings[0])
+    assert "cannot be tested" in fs.report(DATA, MODELS, "y", baseline="narrow").findings[0]
+
+
+def test_a_wild_forecast_is_named_and_decides_nothing():
+    found = report(hub(5.8e12), HUB, model="model", key="site", baseline="baseline").findings
+    assert found[0].startswith("best is ahead of")
+    assert any("'rival' has a crps" in finding and "day=3, site=1" in finding for finding in found)
+
+
 def test_a_stream_is_never_read_twice_as_if_it_were_empty():
     assert fs.report(DATA.to_reader(), NORMAL, "y").findings == fs.report(DATA, NORMAL, "y").findings
     with pytest.raises(ValueError, match="reads the data twice"):
@@ -172,12 +204,12 @@ def test_the_settings_hold_no_password():
         ({"output": "data.csv"}, r"must end in \.html"),
         ({"output": "absent/r.html"}, "no folder absent"),
         ({"time": "day"}, "go together"),
-        ({"baseline": "ideal"}, "is for a comparison"),
+        ({"kernel": "bartlett"}, "need time="),
         ({"basline": "ideal"}, "unexpected keyword"),
         ({"metadata": "2024"}, "takes a dict"),
         ({"by": "model"}, "names the models"),
         ({"model": "site"}, "or one forecast and the model= column"),
-        ({"weights": "sd", **TIMED}, "takes no weights"),
+        ({"unit": "site", **TIMED}, "not both"),
     ],
 )
 def test_bad_arguments_are_refused_before_the_data_is_read(options, message):

@@ -15,7 +15,7 @@ from fastscore import stats
 from fastscore.stats.calibration.limit_laws import anderson_darling_limit, cramer_von_mises_limit
 from fastscore.stats.calibration.panels import smooth_components
 from fastscore.stats.calibration.reading import bias_and_spread
-from tests.stats.simulations import errors
+from tests.verdict_simulations import errors
 
 PIT_TESTS = [
     stats.anderson_darling,
@@ -238,3 +238,11 @@ def test_a_test_without_a_horizon_runs_on_each_regimes_subseries(horizon):
     options = {"z": np.random.default_rng(0).normal(size=200), "regime": np.arange(200) < 80}
     own = stats.by_regime(test=lambda z: stats.anderson_darling(z=z), horizon=horizon, **options)
     assert list(own.pvalues) == list(stats.by_regime(horizon=horizon, **options).pvalues)
+
+
+def test_a_tie_with_the_lowest_member_is_no_outlier():
+    rng = np.random.default_rng(0)
+    draws = rng.gamma(2, size=(4000, 11)) * (rng.random((4000, 1)) < 0.5)
+    found = stats.hersbach(draws[:, 0], draws[:, 1:])
+    assert found.frequencies[0] == np.mean(draws[:, 0] < draws[:, 1:].min(axis=1))
+    assert found.crps == pytest.approx(fs.crps(draws[:, 0], fs.Ensemble(members=draws[:, 1:])).mean())

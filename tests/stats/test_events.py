@@ -70,3 +70,13 @@ def test_pooling_many_forecasts_leaves_the_kernel_curve_where_it_was():
     result = stats.kernel_calibration(y, p)
     weights = np.exp(-(((result.grid[:, None] - p) / 0.08) ** 2) / 2)
     assert result.curve == pytest.approx(weights @ y / weights.sum(axis=1), abs=1e-4)
+
+
+@pytest.mark.parametrize("fit", [stats.corp, stats.murphy, stats.kernel_calibration])
+def test_a_calibrated_curve_stays_in_its_consistency_band(fit):
+    rng = np.random.default_rng(0)
+    p = rng.integers(1, 20, 600) / 20
+    _, lower, upper = stats.consistency_band(fit(rng.random(600) < p, p))
+    name = {stats.corp: "calibrated", stats.murphy: "frequencies", stats.kernel_calibration: "curve"}[fit]
+    curves = np.array([getattr(fit(rng.random(600) < p, p), name) for _ in range(60)])
+    assert 0.92 < np.mean((lower <= curves) & (curves <= upper)) < 0.99

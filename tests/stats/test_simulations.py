@@ -5,27 +5,14 @@ from scipy.special import ndtr
 
 from fastscore import stats
 from tests.stats import simulations
-from tests.stats.simulations import SETTINGS, errors, panel_errors, rates
+from tests.stats.simulations import rates
+from tests.verdict_simulations import errors, panel_errors
 
 
 @pytest.mark.parametrize(("horizon", "runs"), [(1, 800), (4, 250)])
 def test_every_test_of_a_series_holds_its_size(horizon, runs):
     sizes = simulations.sizes(horizon, runs)
     assert {name: size for name, size in sizes.items() if not 0 < size <= 0.08} == {}
-
-
-@pytest.mark.parametrize("correlation", [0.2, 0.6])
-@pytest.mark.parametrize("horizon", [1, 4])
-def test_the_panel_tests_hold_their_size(horizon, correlation):
-    sizes = simulations.battery_rates(400, panel=True, horizon=horizon, correlation=correlation)
-    assert 0 < sizes["joint"] <= 0.08
-    assert max(sizes.values()) <= 0.08
-
-
-@pytest.mark.parametrize("setting", SETTINGS)
-def test_the_battery_has_power_against_bias_spread_and_dependence(setting):
-    powers = simulations.powers(SETTINGS[setting], runs=30)
-    assert {fault: power for fault, power in powers.items() if power < 0.5} == {}
 
 
 def test_assuming_independence_would_not_hold_the_size():

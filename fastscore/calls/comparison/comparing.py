@@ -3,26 +3,27 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
+from fastscore.calls.comparison.case_means import Roles
 from fastscore.calls.comparison.clashes import without_clashes
 from fastscore.calls.comparison.contest import Settings
 from fastscore.calls.comparison.model_scorer import ModelScorer, is_scored
-from fastscore.calls.comparison.result import Comparison, check_columns
-from fastscore.calls.comparison.scores import asked_losses, default_losses, log_scores
+from fastscore.calls.comparison.result import Comparison, Kinds, check_columns
+from fastscore.calls.comparison.scores import asked_scores, default_losses, is_loss, log_scores
 from fastscore.calls.comparison.side_by_side import side_by_side_cells
 from fastscore.calls.comparison.stacked import stacked_cells
 from fastscore.calls.evaluation import check_arguments, plan_for
 from fastscore.calls.inputs import prepare
-from fastscore.calls.keywords import GroupingKeywords, with_shared_keywords
-from fastscore.calls.timeline import group_columns
+from fastscore.calls.keywords import WeightingKeywords, with_shared_keywords
+from fastscore.calls.timeline import Horizon, first_horizon, group_columns
 from fastscore.columns.keys import check_keys
 from fastscore.columns.schemas import as_names
-from fastscore.columns.status import SCORED
 from fastscore.errors import unknown
 from fastscore.families import Forecast
-from fastscore.stats.comparison.means import choose_kernel
+from fastscore.stats.comparison.means import INDEPENDENT, choose_kernel
 from fastscore.stats.comparison.panels import WEIGHTINGS
 from fastscore.stats.inputs import check_choice, fraction, whole_number
 from fastscore.summaries.summary import crossing_note
+from fastscore.summaries.weights import check_weights
 
 
 @with_shared_keywords
@@ -31,8 +32,9 @@ def compare(
     forecast: Mapping[str, Forecast] | Forecast,
     observed: str,
     *,
-    time: str,
-    horizon: int | str,
+    time: str | None = None,
+    horizon: Horizon | None = None,
+    unit: str | None = None,
     model: str | None = None,
     baseline: Any = None,
     weighting: str = "time",
@@ -42,28 +44,32 @@ def compare(
     alpha: float = 0.10,
     block: int | None = None,
     reps: int = 5000,
-    **shared: Unpack[GroupingKeywords],
+    **shared: Unpack[WeightingKeywords],
 ) -> Comparison:
     """Which model is better, and is the difference real? Models meet only on the cases that they share.
 
     Args:
         forecast: a dict of named forecasts, for models side by side; or one forecast, with `model`.
         time: the column that orders the forecasts. The rows of one time are reduced to their mean.
-        horizon: how many time steps ahead the forecasts look; or a column, which then also defines groups.
-        model: the column that names each row's model. `by`, `time` and `key` then identify a case.
+        horizon: how far ahead the forecasts look, in time steps or as a duration; or a column of either,
+            which then also defines groups.
+        unit: in place of `time`, a column whose values are independent of each other, such as the series.
+            Each unit is reduced to its mean. With neither there are means, skill and win rates, but no test.
+        model: the column that names each row's model. `by`, `time` or `unit`, and `key` then identify a case.
         baseline: the model against which skill is measured.
-        weighting: "time" gives each time the same weight, and "case" each case.
+        weighting: "time" gives each time or unit the same weight, and "case" each case.
         kernel, lags: the long-run variance of the pairwise tests, as in `stats.diebold_mariano`.
         level: of the intervals.
         alpha, block, reps: of the confidence set. Without a `seed` that is 0, so that runs agree.
 
-    The other arguments are those of `score`. Each group has a comparison of its own. `scores` are losses,
-    by default those that all the families have by default, without the PIT.
+    The other arguments are those of `evaluate`. Each group has a comparison of its own. `scores` are by
+    default the losses that all the families have by default. One that is no loss, such as `coverage_90`, is
+    shown but never ranked or tested.
     """
     check_choice("weighting", weighting, WEIGHTINGS)
     settings = Settings(
         weighting=weighting,
-        kernel=choose_kernel(kernel, lags),
+        kernel=_kernel(time, unit, kernel, lags, block),
         lags=None if lags is None else int(lags),
         level=fraction("level", level),
         alpha=fraction("alpha", alpha),
@@ -71,20 +77,21 @@ def compare(
         reps=whole_number("reps", reps, at_least=2),
         seed=whole_number("seed", shared["seed"] or 0, at_least=0),
     )
-    by = group_columns(as_names(shared["by"], "by"), time, horizon)
-    named = _named_forecasts(forecast, model, [*by, time])
+    roles = _roles(as_names(shared["by"], "by"), time, horizon, unit, as_names(shared["key"], "key"), model)
+    named = _named_forecasts(forecast, model, roles.cell)
     observed = check_arguments(next(iter(named.values())), observed)
     if model is None:
         _find_baseline(baseline, list(named))
-    key = tuple(dict.fromkeys([*as_names(shared["key"], "key"), time]))
-    stack = as_names(model, "model")
+    key = tuple(dict.fromkeys([*as_names(shared["key"], "key"), *roles.order]))
+    stack, weights = as_names(model, "model"), shared["weights"]
     source, forecasts, observed = prepare(
         data,
         list(named.values()),
         observed,
         shared,
-        by=(*by, *stack),
-        times=[time],
+        by=(*roles.by, *stack),
+        numbers=as_names(weights, "weights"),
+        times=as_names(time, "time"),
         key=key,
     )
 
@@ -92,20 +99,21 @@ def compare(
     chosen = (
         default_losses(forecasts)
         if scores is None
-        else asked_losses(plan_for(forecasts[0], observed, shared))
+        else asked_scores(plan_for(forecasts[0], observed, shared))
     )
     plans = [
         plan_for(one, observed, shared, scores=chosen, key=(*stack, *key), seed=None) for one in forecasts
     ]
-    check_columns(by, time, plans[0].scores)
-    check_keys(source.select([*by, *key, *stack]), [*by, *key, *stack])
+    check_columns(roles.by, roles.order, plans[0].scores)
+    check_keys(source.select([*roles.case, *stack]), [*roles.case, *stack])
+    check_weights(plans[0], weights, source.select(as_names(weights, "weights")))
     for plan in plans:
         plan.check(source.select(plan.columns))
-    scorers = {name: ModelScorer(plan) for name, plan in zip(named, plans, strict=True)}
+    scorers = {name: ModelScorer(plan, weights) for name, plan in zip(named, plans, strict=True)}
     if model is None:
-        cells = side_by_side_cells(source, scorers, [*by, time], threads)
+        cells = side_by_side_cells(source, scorers, roles, threads)
     else:
-        cells = stacked_cells(source, scorers[model], model, [*by, time], threads)
+        cells = stacked_cells(source, scorers[model], model, roles, threads)
     models = cells.models.to_pylist()
     if not is_scored(cells.states).any():
         raise ValueError("there is nothing to compare: no row has both a forecast and an outcome")
@@ -113,17 +121,52 @@ def compare(
         raise ValueError(f"a comparison needs two models, but column {model!r} names only {models[0]!r}")
 
     cells, notes = without_clashes(cells, plans, are_defaults=scores is None)
-    densities = log_scores(plans[0]) if (cells.states == SCORED).any() else []
-    densities += [name for name, score in plans[0].definitions.items() if score == "dss"]
-    signed = [name for name, means in cells.means.items() if name in densities or (means < 0).any()]
-    if signed and baseline is not None:
-        notes.append(f"Skill, a ratio, is left out for what can be negative: {', '.join(signed)}.")
     if crossing := {name: count for name, count in zip(models, cells.crossing, strict=True) if count}:
         owners = ", ".join(f"{name}: {count:,}" for name, count in crossing.items())
         notes.append(crossing_note(sum(crossing.values()), owners))
+    definitions = plans[0].definitions
     return Comparison(
-        cells, horizon, _find_baseline(baseline, models), settings, signed_scores=signed, notes=notes
+        cells,
+        horizon if time else None,
+        first_horizon(cells.keys[horizon]) if time and isinstance(horizon, str) else 1,
+        _find_baseline(baseline, models),
+        settings,
+        Kinds(
+            losses=[name for name in cells.means if is_loss(definitions[name])],
+            densities=log_scores(plans[0]),
+            signed=[name for name, score in definitions.items() if score == "dss"],
+        ),
+        notes,
     )
+
+
+def _roles(by: Sequence[str], time: Any, horizon: Any, unit: Any, key: Sequence[str], model: Any) -> Roles:
+    if time is not None and unit is not None:
+        raise ValueError(
+            "give time= to test across times, or unit= to test across independent units, not both"
+        )
+    if unit is None and (time is None) != (horizon is None):
+        raise ValueError("time= and horizon= go together: the horizon is 1 for forecasts one time step ahead")
+    if not isinstance(unit, str | None):
+        raise TypeError(f"unit= takes a column name, not a {type(unit).__name__}")
+    if unit is not None and unit in (*by, horizon):
+        raise ValueError(f"{unit!r} is the unit, so it cannot also define groups")
+    order = tuple(name for name in (time, unit) if name is not None)
+    by = tuple(by) if horizon is None else group_columns(by, order[0], horizon)
+    roles = Roles(by, order, tuple(name for name in dict.fromkeys(key) if name not in (*by, *order, model)))
+    if model is not None and not roles.case:
+        raise ValueError(
+            "stacked models meet in cases: name the columns that identify one in key=, time= or unit="
+        )
+    return roles
+
+
+def _kernel(time: Any, unit: Any, kernel: str | None, lags: int | None, block: int | None) -> str | None:
+    if time is not None:
+        return choose_kernel(kernel, lags)
+    if (kernel, lags, block) != (None, None, None):
+        raise ValueError("kernel=, lags= and block= allow for dependence in time, so they need time=")
+    return None if unit is None else INDEPENDENT
 
 
 def _named_forecasts(forecast: Any, model: Any, keys: Sequence[str]) -> dict[str, Forecast]:
@@ -131,7 +174,9 @@ def _named_forecasts(forecast: Any, model: Any, keys: Sequence[str]) -> dict[str
     if not isinstance(model, str | None):
         raise TypeError(f"model= takes a column name, not a {type(model).__name__}")
     if model in keys:
-        raise ValueError(f"column {model!r} names the models, so it cannot also be in by=, time= or horizon=")
+        raise ValueError(
+            f"column {model!r} names the models, so it cannot also be in by=, time=, unit= or horizon="
+        )
     named = forecast if model is None else {model: forecast}
     if not isinstance(named, Mapping) or not all(isinstance(one, Forecast) for one in named.values()):
         raise TypeError(

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from fastscore import scoring
-from fastscore.calls.comparison.grids import grid_name
+from fastscore.calls.grids import grid_name
 from fastscore.families import Forecast
 from fastscore.scoring.own_scores import OwnScore
 from fastscore.scoring.plan import Plan
@@ -26,6 +26,10 @@ def is_loss(score: OwnScore | str) -> bool:
     return getattr(score, "func", score) not in _NO_LOSSES  # a partial has it as `func`
 
 
+def is_drawn(score: OwnScore | str) -> bool:
+    return getattr(score, "func", score) in ("pit", scoring.pit, scoring.normal_score)
+
+
 def default_losses(forecasts: Sequence[Forecast]) -> list[str]:
     """The default scores that all of the families have."""
     first, *others = (forecast.default_scores for forecast in forecasts)
@@ -35,11 +39,11 @@ def default_losses(forecasts: Sequence[Forecast]) -> list[str]:
     return shared
 
 
-def asked_losses(plan: Plan) -> dict[str, OwnScore | str]:
+def asked_scores(plan: Plan) -> dict[str, OwnScore | str]:
     """The plan's scores, with a function such as `fs.log_score` as its name, so that it gets its checks."""
     for name, score in plan.definitions.items():
-        if not is_loss(score):
-            raise ValueError(f"{name} is not a loss, so it cannot rank models: evaluate gives its mean")
+        if is_drawn(score):
+            raise ValueError(f"{name} is not a loss, and has no mean to compare: diagnose tests it")
     return {
         name: next((function.__name__ for function in _CHECKED if function is score), score)
         for name, score in plan.definitions.items()

@@ -3,17 +3,17 @@
 import operator
 from typing import Any, Unpack
 
-from fastscore.calls.diagnosis.assembly import assemble
+from fastscore.calls.diagnosis.assembly import Settings, assemble
 from fastscore.calls.diagnosis.reduction import Reducer
 from fastscore.calls.diagnosis.result import OWN_COLUMNS, Diagnosis
 from fastscore.calls.evaluation import check_arguments, plan_for
 from fastscore.calls.inputs import prepare
 from fastscore.calls.keywords import SummaryKeywords, with_shared_keywords
-from fastscore.calls.timeline import group_columns
+from fastscore.calls.timeline import Horizon, first_horizon, group_columns
 from fastscore.columns.keys import check_keys
 from fastscore.columns.schemas import as_names
 from fastscore.families import Forecast
-from fastscore.stats.inputs import whole_number
+from fastscore.stats.inputs import settle_seed, whole_number
 
 
 @with_shared_keywords
@@ -23,16 +23,16 @@ def diagnose(
     observed: str,
     *,
     time: str,
-    horizon: int | str,
+    horizon: Horizon,
     repeats: int = 1,
     **shared: Unpack[SummaryKeywords],
 ) -> Diagnosis:
     """Test each group's calibration, measure what is wrong with it, and show its sharpness, in one pass.
 
     Args:
-        time: the column that orders the forecasts. Its distinct values are the time steps.
-        horizon: how many time steps ahead each forecast looks, or a column of those, which then also defines
-            groups. It is 1 if each outcome is known before the next forecast is made.
+        time: the column that orders the forecasts. A group's distinct times are its time steps.
+        horizon: how far ahead each forecast looks, in time steps or as a duration; or a column of either,
+            which then also defines groups. It is 1 if each outcome is known before the next forecast is made.
         repeats: how many times to draw a randomized PIT, to show how far the p-values depend on the draws.
 
     The other arguments are those of `evaluate`. The means of `scores` are shown beside sharpness.
@@ -62,4 +62,6 @@ def diagnose(
     sums = source.reduce(
         reducer.columns, reducer, operator.add, labels=reducer.summarizer.labels, threads=shared["threads"]
     )
-    return assemble(sums, time, horizon, bins, key, shared["seed"], repeats)
+    first = first_horizon(sums.by_group.table[horizon]) if isinstance(horizon, str) else 1
+    seed = settle_seed(None) if shared["seed"] is None else shared["seed"]
+    return assemble(sums, Settings(time, horizon, first, bins, key, seed, repeats))

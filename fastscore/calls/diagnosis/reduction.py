@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,40 +10,59 @@ import numpy as np
 import pyarrow as pa
 
 from fastscore.calls.diagnosis.keyed_sums import Columns, KeyedSums
+from fastscore.calls.diagnosis.sharpness import USUAL_PERCENTS, Sharpness, percents_for
+from fastscore.calls.grids import distinct_grids
 from fastscore.columns.arrays import to_float64
 from fastscore.columns.origin import Origin
+from fastscore.columns.schemas import unused_name
 from fastscore.columns.status import SCORED
-from fastscore.families import Bernoulli
+from fastscore.families import Bernoulli, Ensemble, Quantiles
 from fastscore.families.formulas import Formula
 from fastscore.scoring.normal_scores import Z_LOWER, Z_UPPER
 from fastscore.scoring.plan import Plan
 from fastscore.stats.calibration.histograms import spread_rows
-from fastscore.stats.calibration.panels import COMPONENTS, smooth_components
+from fastscore.stats.calibration.shapes import shape_terms
+from fastscore.stats.events.batteries import BAND_EDGES
 from fastscore.summaries import Summary
 from fastscore.summaries.scorer import Summarizer
 
-_INTERVAL: dict[str, Formula] = {
+INTERVAL: dict[str, Formula] = {
     "lower": "pit_lower",
     "upper": "pit_upper",
     "z_lower": Z_LOWER,
     "z_upper": Z_UPPER,
 }
-_EVENT: dict[str, Formula] = {"probability": "mean", "events": "y"}
+_FURTHER: dict[type, dict[str, Formula]] = {
+    Bernoulli: {"probability": "mean", "events": "y"},
+    Ensemble: {"members": "count"},
+}
 # CORP needs sums for each distinct probability. Pooling those that agree to five places bounds their number.
 _PROBABILITY_CELLS = 100_000
+# Quantile levels are keys as whole millionths, so that 0.05 and 1 - 0.95 are one level.
+LEVEL_UNITS = 1_000_000
 
 
 @dataclass(frozen=True)
 class Sums:
+    """`keyed` has the sums by the group and:
+
+    - "times": the time;
+    - for events, "probabilities": the probability, and "kinds": the time and the band of probabilities;
+    - for quantiles, "levels": the level, and "kinds": the time and the two levels around the outcome.
+    """
+
     by_group: Summary
-    sharpness: tuple[Summary, ...]
-    by_time: KeyedSums
-    by_probability: KeyedSums | None  # of event forecasts only
+    sharpness: Sharpness
+    keyed: Mapping[str, KeyedSums]
+    members: frozenset[int]  # the sizes of ensembles
 
     def __add__(self, other: Sums) -> Sums:
-        events = self.by_probability and other.by_probability and self.by_probability + other.by_probability
-        sharpness = tuple(map(operator.add, self.sharpness, other.sharpness))
-        return Sums(self.by_group + other.by_group, sharpness, self.by_time + other.by_time, events)
+        return Sums(
+            self.by_group + other.by_group,
+            self.sharpness + other.sharpness,
+            {name: sums + other.keyed[name] for name, sums in self.keyed.items()},
+            self.members | other.members,
+        )
 
 
 class Reducer:
@@ -54,55 +71,72 @@ class Reducer:
     def __init__(self, plan: Plan, by: tuple[str, ...], time: str, weights: str | None, bins: int) -> None:
         self.summarizer = Summarizer(plan, by, weights, bins)
         self.columns = tuple(dict.fromkeys([*self.summarizer.columns, time]))
-        self._sharpness = [Summarizer(each, by, weights, bins) for each in _sharpness_plans(plan)]
         self._derive = partial(_crowd_sums, bins=bins)
-        self._is_event = isinstance(plan.forecast, Bernoulli)
+        self._formulas = INTERVAL | _FURTHER.get(type(plan.forecast), {})
         self._plan, self._by, self._time, self._weights = plan, by, time, weights
 
     def __call__(self, batch: pa.RecordBatch, origin: Origin) -> Sums:
         summary = self.summarizer(batch, origin)
-        formulas = _INTERVAL | (_EVENT if self._is_event else {})
-        outputs, status, _ = self._plan.run(list(formulas.values()), batch, origin)
+        outputs, status, _ = self._plan.run(list(self._formulas.values()), batch, origin)
         weight = np.ones(len(batch)) if self._weights is None else to_float64(batch.column(self._weights))
         used = (status == SCORED) & (weight > 0) & (weight < np.inf)
-        rows = dict(zip(formulas, outputs, strict=True)) | {"weight": weight, "rows": used.astype(float)}
+        rows = dict(zip(self._formulas, outputs, strict=True)) | {
+            "weight": weight,
+            "rows": used.astype(float),
+        }
         if not used.all():
             rows = {name: np.where(used, values, 0.0) for name, values in rows.items()}
-        by_probability = self._by_probability(batch, rows) if self._is_event else None
-        by_time = KeyedSums.of(batch, [*self._by, self._time], rows, self._derive)
-        return Sums(summary, tuple(each(batch, origin) for each in self._sharpness), by_time, by_probability)
 
-    def _by_probability(self, batch: pa.RecordBatch, rows: dict[str, np.ndarray]) -> KeyedSums:
+        members = np.unique(rows.pop("members")[used]).astype(int).tolist() if "members" in rows else ()
+        keyed, percents = {}, set(USUAL_PERCENTS)
+        if "events" in rows:
+            keyed = self._event_sums(batch, rows)
+        elif isinstance(self._plan.forecast, Quantiles):
+            owners, grids = distinct_grids(self._plan.forecast, batch, self._by, np.flatnonzero(used))
+            keyed = self._quantile_sums(batch, rows, owners, grids)
+            percents.update(
+                *(percents_for(grid) for grid in {grid.tobytes(): grid for grid in grids}.values())
+            )
+        keyed["times"] = KeyedSums.of(batch, [*self._by, self._time], rows, self._derive)
+        sharpness = Sharpness.of(self._plan, percents, self._by, self._weights, batch, origin)
+        return Sums(summary, sharpness, keyed, frozenset(members))
+
+    def _keyed(self, labels: pa.RecordBatch, last: np.ndarray, sums: Columns) -> KeyedSums:
+        names = [*labels.schema.names, unused_name("kind", [*self._by, self._time])]
+        return KeyedSums.of(pa.record_batch([*labels.columns, pa.array(last)], names=names), names, sums)
+
+    def _event_sums(self, batch: pa.RecordBatch, rows: dict[str, np.ndarray]) -> dict[str, KeyedSums]:
         weight, probability, events = rows["weight"], rows.pop("probability"), rows.pop("events")
-        # The time's name is one that no group has.
-        keys = batch.select(self._by).append_column(
-            self._time, pa.array(np.rint(probability * _PROBABILITY_CELLS))
-        )
-        sums = {
-            "rows": rows["rows"],
-            "weight": weight,
-            "probability": weight * probability,
-            "events": weight * events,
+        sums = {"weight": weight, "probability": weight * probability, "events": weight * events}
+        sums["rows"] = rows["rows"]
+        cells, bands = np.rint(probability * _PROBABILITY_CELLS), np.searchsorted(BAND_EDGES, probability)
+        return {
+            "probabilities": self._keyed(batch.select(self._by), cells, sums),
+            "kinds": self._keyed(batch.select([*self._by, self._time]), bands, sums),
         }
-        return KeyedSums.of(keys, keys.schema.names, sums)
 
-
-def _sharpness_plans(plan: Plan) -> Iterator[Plan]:
-    """Apart from the other scores: a row whose few quantiles lack an interval is still valid."""
-    for percent in (50, 90):
-        with suppress(ValueError):  # the family has no quantiles at all
-            scores, scale = [f"width_{percent}", f"coverage_{percent}"], (plan.scaled_by, plan.transform)
-            yield Plan(plan.forecast, plan.observed, scores, "null", (), None, *scale)
+    def _quantile_sums(
+        self, batch: pa.RecordBatch, rows: Columns, owners: np.ndarray, grids: list[np.ndarray]
+    ) -> dict[str, KeyedSums]:
+        lower, upper, levels = (
+            np.rint(values * LEVEL_UNITS).astype(np.int64)
+            for values in (rows["lower"], rows["upper"], np.concatenate([np.zeros(0), *grids]))
+        )
+        labels = batch.select(self._by).take(owners.repeat(np.array([len(grid) for grid in grids], int)))
+        ends = lower * (LEVEL_UNITS + 1) + upper
+        return {
+            "levels": self._keyed(labels, levels, {"weight": np.ones(len(levels))}),
+            "kinds": self._keyed(batch.select([*self._by, self._time]), ends, {"weight": rows["weight"]}),
+        }
 
 
 def _crowd_sums(rows: Columns, codes: np.ndarray, count: int, *, bins: int) -> Columns:
     """What stands for the PITs of a time once it has more than one."""
-    lower, upper, weight = rows["lower"], rows["upper"], rows["weight"]
-    components = zip(COMPONENTS, smooth_components(lower, upper), strict=True)
-    sums = {name: np.bincount(codes, weight * values, count) for name, values in components}
+    weight, terms = rows["weight"], shape_terms(*(rows[name] for name in INTERVAL))
     with np.errstate(over="ignore"):  # the driver then counts rows instead
+        sums = {name: np.bincount(codes, weight * values, count) for name, values in terms.items()}
         squares = weight**2
     return sums | {
         "squared_weight": np.bincount(codes, squares, count),
-        "histogram": spread_rows(lower, upper, bins, weight, codes, count),
+        "histogram": spread_rows(rows["lower"], rows["upper"], bins, weight, codes, count),
     }

@@ -1,12 +1,12 @@
 """The result of `diagnose`, as objects and as tables."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from fastscore.calls.diagnosis.groups import GroupDiagnosis
 from fastscore.stats.results import Result
@@ -20,6 +20,8 @@ _GROUP_COLUMNS: dict[str, tuple[pa.DataType, Callable[[Any], Any]]] = {
     "pvalue": (_FLOAT, lambda group: group.battery and group.battery.pvalue),
     "bias": (_FLOAT, lambda group: group.bias),
     "spread": (_FLOAT, lambda group: group.spread),
+    "below_1": (_FLOAT, lambda group: group.below_1),
+    "above_99": (_FLOAT, lambda group: group.above_99),
     "misplaced": (_FLOAT, lambda group: group.histogram and group.histogram.misplaced),
 }
 _CORP_COLUMNS = ("miscalibration", "discrimination", "uncertainty")
@@ -33,30 +35,30 @@ _TEST_COLUMNS = {
     "measure": pa.string(),
     "note": pa.string(),
 }
-OWN_COLUMNS = frozenset({*_GROUP_COLUMNS, *_CORP_COLUMNS, *_TEST_COLUMNS, "hint"})
+_LEVEL_COLUMNS = ("quantile_level", "share_below", "share_at_most", "band_lower", "band_upper", "pvalue")
+OWN_COLUMNS = frozenset({*_GROUP_COLUMNS, *_LEVEL_COLUMNS, *_CORP_COLUMNS, *_TEST_COLUMNS, "hint"})
 
 
 class Diagnosis:
     """`table` has a row for each group, `tests` one for each of its tests, and `groups` all the detail.
 
-    `summary` is what `evaluate` gives. A value that does not exist is null, and `hint` or `note` says why.
+    For quantile forecasts, `levels` has a row for each group and level. `summary` is what `evaluate` gives.
+    A value that does not exist is null, and `hint` or `note` says why.
     """
 
     def __init__(
         self,
         summary: Summary,
-        sharpness: Sequence[Summary],
+        sharpness: Mapping[str, pa.ChunkedArray],
         groups: Sequence[GroupDiagnosis],
         seed: int,
         repeats: int,
+        *,
+        score_notes: Sequence[str],
+        test_notes: Sequence[str],
     ) -> None:
         self.summary, self.groups, self.seed, self.repeats = summary, tuple(groups), seed, repeats
-        # A mean over only some of the rows would not describe the group.
-        self._sharpness = {
-            name: pc.if_else(pc.less(part.table["n"], summary.table["n"]), None, part.table[name])
-            for part in sharpness
-            for name in part.scores
-        }
+        self._sharpness, self._more_score_notes, self._more_test_notes = sharpness, score_notes, test_notes
 
     @property
     def by(self) -> tuple[str, ...]:
@@ -99,6 +101,17 @@ class Diagnosis:
                 columns[name] = _column([row[name] for row in rows], kind)
         return pa.table(columns)
 
+    @cached_property
+    def levels(self) -> pa.Table:
+        owners, parts = [np.zeros(0, np.int64)], [np.zeros((len(_LEVEL_COLUMNS), 0))]
+        for number, group in enumerate(self.groups):
+            if found := group.coverage:
+                owners.append(np.full(len(found.levels), number))
+                parts.append(np.vstack([found.levels, found.below, found.at_most, found.band, found.pvalues]))
+        columns = {name: self.summary.table[name].take(np.concatenate(owners)) for name in self.by}
+        own = zip(_LEVEL_COLUMNS, np.hstack(parts), strict=True)
+        return pa.table(columns | {name: _column(values, _FLOAT) for name, values in own})
+
     @property
     def notes(self) -> list[str]:
         """What a reader of the tables should also know."""
@@ -108,11 +121,12 @@ class Diagnosis:
     def _score_notes(self) -> list[str]:
         empty = sum(not group.battery for group in self.groups)
         lacking = any(column.null_count > empty for column in self._sharpness.values())
-        return self.summary.notes + lacking * ["An interval is left out where some forecast lacks its ends."]
+        left_out = lacking * ["An interval is left out where some forecast lacks its ends."]
+        return [*self.summary.notes, *left_out, *self._more_score_notes]
 
     @property
     def _test_notes(self) -> list[str]:
-        notes = []
+        notes = list(self._more_test_notes)
         if any(group.panel for group in self.groups):
             notes.append("Rows that share a time are not taken as independent: the tests use their means.")
         if any(group.draws for group in self.groups):
@@ -122,17 +136,20 @@ class Diagnosis:
 
     @property
     def sections(self) -> list[tuple[pa.Table, list[str]]]:
-        """The tables as shown, with their notes: calibration, sharpness and scores, tests, hints."""
+        """The tables as shown, with their notes: calibration, sharpness and scores, levels, tests, hints."""
         scored = (*_CORP_COLUMNS, *self._sharpness, *self.summary.scores)
-        scores = [name for name in self.table.column_names if name in scored]
+        optional = ("below_1", "above_99", *self._sharpness)
+        empty = [name for name in optional if self.table[name].null_count == len(self.table)]
+        scores = [name for name in self.table.column_names if name in scored and name not in empty]
         texts = self.tests["note"].to_pylist()
         marks = {text: f"[{number}]" for number, text in enumerate(dict.fromkeys(filter(None, texts)), 1)}
         tests = self.tests.drop_columns("note")
         if marks:
             tests = tests.append_column("note", pa.array([marks.get(text, "") for text in texts]))
         return [
-            (self.table.drop_columns([*scores, "hint"]), []),
+            (self.table.drop_columns([*scores, *empty, "hint"]), []),
             *([(self.table.select([*self.by, *scores]), self._score_notes)] if scores else []),
+            *([(self.levels, [])] if len(self.levels) else []),
             (tests, [*(f"{mark} {text}" for text, mark in marks.items()), *self._test_notes]),
             (self.table.select([*self.by, "hint"]), []),
         ]
@@ -147,7 +164,7 @@ class Diagnosis:
         return "".join(self._shown(display.as_html))
 
 
-def _column(values: list[Any], kind: pa.DataType) -> pa.Array:
+def _column(values: Any, kind: pa.DataType) -> pa.Array:
     return pa.array(values, kind, from_pandas=True)  # NaN as null
 
 

@@ -1,7 +1,7 @@
 """Serial dependence in the PIT and its powers (Diebold, Gunther and Tay 1998)."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +10,8 @@ from scipy.special import chdtrc, ndtri
 
 from fastscore.stats.calibration.pits import as_pits
 from fastscore.stats.inputs import Floats, fraction, present_rows, whole_number
-from fastscore.stats.overlap import CombinedResult, bonferroni, over_subseries
-from fastscore.stats.results import Result, Untestable, common_fields, or_reason
+from fastscore.stats.overlap import CombinedResult, joint_fields, over_rows
+from fastscore.stats.results import Result, Untestable, too_few, untested
 
 _FEWEST_ROWS = 10
 # PITs lie in [0, 1], so what varies by less than this varies by rounding alone.
@@ -52,87 +52,114 @@ def correlogram(
     powers = tuple(whole_number("a power", power) for power in powers)
     if not powers:
         raise ValueError("powers must not be empty")
-    centred = values - values[present_rows(values, at_least=_FEWEST_ROWS)].mean()
-    return correlogram_of(
-        {power: centred**power for power in powers}, lags=lags, level=level, horizon=horizon, robust=False
-    )
+    horizon, level = whole_number("horizon", horizon), fraction("level", level)
+    present_rows(values, at_least=_FEWEST_ROWS)
+    (result,) = correlograms_of(centred_powers(values[None], powers), lags=lags, level=level, horizon=horizon)
+    if not isinstance(result, Correlogram):
+        raise Untestable(result.note)
+    return result
 
 
-def correlogram_of(
-    series: dict[int, Floats], *, lags: int | None, level: float, horizon: int, robust: bool
-) -> Correlogram:
-    """The correlogram of some `series` with the same gaps. If `robust`, their variance may change in time."""
-    horizon, quantile = whole_number("horizon", horizon), ndtri((1 + fraction("level", level)) / 2)
+def centred_powers(pit: Floats, powers: Sequence[int] = (1, 2, 3, 4)) -> dict[int, Floats]:
+    centred = pit - np.nanmean(pit, axis=1, keepdims=True)
+    # Products, since a general power of a negative number is some fifty times slower.
+    return {power: reduce(np.multiply, [centred] * power) for power in powers}
+
+
+def correlograms_of(
+    series: Mapping[int, Floats],
+    *,
+    horizon: int,
+    lags: int | None = None,
+    level: float = 0.95,
+    robust: bool = False,
+    corrected: bool = False,
+) -> list[Result]:
+    """A `Correlogram` for each row of the matrices, or a result that says why there is none.
+
+    All rows have equally many gaps. If `robust`, their variance may change in time. `corrected` is as in
+    `_ljung_box`.
+    """
     first = next(iter(series.values()))
-    n = int(present_rows(first, at_least=_FEWEST_ROWS).sum())
-    if np.nanmax(first) - np.nanmin(first) < _CONSTANT:
-        raise Untestable("the PIT is constant, so it has no autocorrelations")
+    (count, steps), n = first.shape, int(np.count_nonzero(~np.isnan(first[0])))
     shown = horizon - 1 + (min(10, n // 5) if lags is None else whole_number("lags", lags))
-    if shown >= len(first):
-        raise Untestable(f"too few rows: {len(first)} time steps for lags up to {shown}")
+    if n < _FEWEST_ROWS:
+        return [untested(n, horizon, too_few(n, _FEWEST_ROWS))] * count
+    if shown >= steps:
+        return [untested(n, horizon, f"too few rows: {steps} time steps for lags up to {shown}")] * count
 
-    def subseries_test(values: Floats) -> Result:
-        steps = -((horizon - 1 - shown) // horizon)  # each spans `horizon` lags
-        return _ljung_box(_autocorrelations(values, steps, robust))
+    stacked = np.stack(list(series.values()), axis=1).reshape(-1, steps)
+    estimate = _autocorrelations(stacked, shown, robust)
+    spans = -((horizon - 1 - shown) // horizon)  # each lag of a sub-series spans `horizon` steps
 
-    estimates = [_autocorrelations(values, shown, robust) for values in series.values()]
-    tests = [
-        partial(_ljung_box, estimate)
-        if horizon == 1
-        else partial(over_subseries, subseries_test, horizon, values)
-        for estimate, values in zip(estimates, series.values(), strict=True)
-    ]
-    parts = [or_reason(test, n, horizon) for test in tests]
-    acf, pairs = np.array([each.acf for each in estimates]), np.array([each.worth for each in estimates])
+    def test(rows: Floats) -> list[Result | str]:
+        return _ljung_box(estimate if horizon == 1 else _autocorrelations(rows, spans, robust), corrected)
+
+    tests, width = over_rows(test, horizon, stacked, n), len(series)
     # Bartlett's formula: correlation within the overlap widens the band beyond it.
-    widening = 1 + 2 * np.nansum(acf[:, : horizon - 1] ** 2, axis=1, keepdims=True)
-    return Correlogram(
-        **common_fields(bonferroni(parts, n=n, horizon=horizon), lags=shown),
-        parts=tuple(parts),
-        powers=tuple(series),
-        acf=acf,
-        band=quantile * np.sqrt(widening * pairs) / n,
-    )
+    widening = 1 + 2 * np.nansum(estimate.acf[:, : horizon - 1] ** 2, axis=1, keepdims=True)
+    band = ndtri((1 + level) / 2) * np.sqrt(widening * estimate.worth) / n
+    constant = np.nanmax(first, axis=1) - np.nanmin(first, axis=1) < _CONSTANT
+
+    def result(row: int) -> Result:
+        if constant[row]:
+            return untested(n, horizon, "the PIT is constant, so it has no autocorrelations")
+        own = slice(row * width, (row + 1) * width)
+        joint = joint_fields(tests[own], n=n, horizon=horizon, lags=shown)
+        return Correlogram(**joint, powers=tuple(series), acf=estimate.acf[own], band=band[own])
+
+    return [result(row) for row in range(count)]
 
 
 class _Autocorrelations(NamedTuple):
-    """At lags 1, 2, ...: the estimate, its pairs of rows, and how many independent pairs they are worth."""
+    """By series and lag: the estimate, its pairs of rows, and how many independent pairs they are worth."""
 
     acf: Floats
     pairs: Floats
     worth: Floats
-    n: int
+    n: np.ndarray
 
 
-def _autocorrelations(values: Floats, lags: int, robust: bool) -> _Autocorrelations:
-    times = np.flatnonzero(present_rows(values, at_least=_FEWEST_ROWS))
-    n, centred = len(times), values[times] - values[times].mean()
-    if np.abs(centred).max() <= _CONSTANT * np.abs(values[times]).max():
-        return _Autocorrelations(np.full(lags, np.nan), np.zeros(lags), np.full(lags, np.nan), n)
-    centred /= np.abs(centred).max()
-    squares = centred**2
-    # No product spans more than `lags` steps, so a longer gap need not be laid out in full.
-    places = np.cumsum(np.minimum(np.diff(times, prepend=times[0]), lags + 1))
+def _autocorrelations(series: Floats, lags: int, robust: bool) -> _Autocorrelations:
+    present = ~np.isnan(series)
+    n, values = present.sum(axis=1), np.where(present, series, 0.0)
+    centred = (values - (values.sum(axis=1) / np.maximum(n, 1))[:, None]) * present
+    size = np.abs(centred).max(axis=1)
+    varies = size > _CONSTANT * np.abs(values).max(axis=1)
+    centred /= np.where(varies, size, np.inf)[:, None]
+    total = np.where(varies, np.einsum("kt,kt->k", centred, centred), 1.0)[:, None]
 
-    def lag_products(terms: Floats | float) -> Floats:
-        spaced = np.zeros(places[-1] + 1)
-        spaced[places] = terms
+    def lag_products(terms: Floats) -> Floats:
         # Not BLAS, whose threads cost more than these sums and would change their last bits.
-        return np.array([np.einsum("t,t", spaced[lag:], spaced[:-lag]) for lag in range(1, lags + 1)])
+        sums = [np.einsum("kt,kt->k", terms[:, lag:], terms[:, :-lag]) for lag in range(1, lags + 1)]
+        return np.stack(sums, axis=1)
 
-    worth = pairs = lag_products(1.0)
+    worth = pairs = lag_products(present[: 1 if present.all() else None].astype(float)) * varies[:, None]
     if robust:  # large values that come together make the products vary more than their number suggests
-        worth = np.maximum(pairs, lag_products(squares / squares.mean()))
-    acf = lag_products(centred) / squares.sum()
+        worth = np.maximum(pairs, lag_products(centred**2 * (n[:, None] / total)))
+    acf = lag_products(centred) / total
     return _Autocorrelations(np.where(pairs > 0, acf, np.nan), pairs, np.where(pairs > 0, worth, np.nan), n)
 
 
-def _ljung_box(estimate: _Autocorrelations) -> Result:
-    """Q = n (n + 2) sum_j r_j^2 / pairs_j, which is Ljung and Box's when no row is missing."""
-    acf, pairs, worth, n = estimate
+def _ljung_box(estimate: _Autocorrelations, corrected: bool) -> list[Result | str]:
+    """Q = n (n + 2) sum_j r_j^2 / pairs_j, which is Ljung and Box's when no row is missing.
+
+    In a short series Q varies more than its chi-square, since the lags share their rows. If `corrected`, it
+    is referred to a scaled chi-square with that variance.
+    """
+    acf, pairs, worth, counts = estimate
     # Among gaps, one or two pairs make a product that is far from normal.
-    usable = pairs >= _FEWEST_ROWS // 2
-    if not usable.any():
-        raise Untestable(f"the series is constant, or too few rows lie within {len(acf)} steps of another")
-    statistic, df = n * (n + 2) * np.sum(acf[usable] ** 2 / worth[usable]), int(usable.sum())
-    return Result(statistic=statistic, pvalue=chdtrc(df, statistic), n=n, df=df, lags=len(acf))
+    usable, lags = pairs >= _FEWEST_ROWS // 2, acf.shape[1]
+    statistics = counts * (counts + 2.0) * np.where(usable, acf**2 / worth, 0.0).sum(axis=1)
+    dfs = usable.sum(axis=1)
+    unusable = f"the series is constant, or too few rows lie within {lags} steps of another"
+    scale = 1 + corrected * 2 * (dfs - 1) / np.maximum(counts, _FEWEST_ROWS)
+    columns = (statistics, chdtrc(np.maximum(dfs, 1) / scale, statistics / scale), counts, dfs)
+    return [
+        too_few(n, _FEWEST_ROWS)
+        if n < _FEWEST_ROWS
+        else Result(statistic=statistic, pvalue=pvalue, n=n, df=df, lags=lags)
+        if df
+        else unusable
+        for statistic, pvalue, n, df in zip(*(column.tolist() for column in columns), strict=True)
+    ]

@@ -60,19 +60,20 @@ def hersbach(y: ArrayLike, members: ArrayLike) -> Hersbach:
     refuse("members", members, np.isinf(members), "be finite")
     rows = np.flatnonzero(present_rows(y, members))
     n, m = len(rows), members.shape[1]
-    below, above, at_most = np.zeros(m + 1), np.zeros(m + 1), np.zeros(2)
+    below, above, under = np.zeros(m + 1), np.zeros(m + 1), np.zeros(2)
     for some in np.array_split(rows, 1 + n * m // _VALUES_AT_ONCE):
         offsets = np.sort(members[some], axis=1) - y[some, None]
         # Clipping the outcome into each interval keeps those that end exactly at it.
         below[1:] += np.diff(np.minimum(offsets, 0), axis=1, append=0).sum(axis=0)
         above[:-1] += np.diff(np.maximum(offsets, 0), axis=1, prepend=0).sum(axis=0)
-        at_most += np.sum(offsets[:, [0, -1]] >= 0, axis=0)
+        # An outcome that ties with the lowest or the highest member is no outlier.
+        under += np.sum(offsets[:, 0] > 0), np.sum(offsets[:, -1] >= 0)
 
     nominal, widths = np.arange(m + 1) / m, (below + above) / n
     frequencies = np.divide(above / n, widths, out=nominal.copy(), where=widths > 0)
     # The two outer intervals have no far end: their width is the mean distance of the outcomes in them.
-    frequencies[[0, -1]] = at_most / n
-    widths[[0, -1]] *= n / np.maximum([at_most[0], n - at_most[1]], 1)
+    frequencies[[0, -1]] = under / n
+    widths[[0, -1]] *= n / np.maximum([under[0], n - under[1]], 1)
     reliability, potential = widths @ (frequencies - nominal) ** 2, widths @ (frequencies * (1 - frequencies))
     return Hersbach(
         crps=reliability + potential,

@@ -4,13 +4,12 @@ from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import stats
 from scipy.special import chdtrc
 
 from fastscore.columns.precision import on_marks
 from fastscore.scoring.alignment import by_label
 from fastscore.stats.calibration.pits import as_pits
-from fastscore.stats.covariance import long_run_covariance
+from fastscore.stats.calibration.rates import share_band
 from fastscore.stats.inputs import (
     Floats,
     as_probabilities,
@@ -20,8 +19,8 @@ from fastscore.stats.inputs import (
     refuse,
     whole_number,
 )
-from fastscore.stats.overlap import at_horizon
-from fastscore.stats.results import Result, common_fields, or_reason, untested
+from fastscore.stats.overlap import at_horizon, only_result
+from fastscore.stats.results import Result, common_fields, or_reason, too_few, untested
 from fastscore.summaries.pit_histogram import spread_over_bins
 
 _FEWEST_TIMES = 8
@@ -65,8 +64,7 @@ class PitHistogram(Result):
         return self._band(1 - (1 - self.level) / len(self.counts))
 
     def _band(self, level: float) -> Floats:
-        trials = np.ceil(self.effective_n)
-        return np.array(stats.binom.interval(level, trials, 1 / len(self.counts))) * (self.n / trials)
+        return self.n * share_band(np.array(1 / len(self.counts)), self.effective_n, level)
 
 
 def misplaced_share(shares: Floats) -> float:
@@ -114,12 +112,29 @@ def pearson(lower: Floats, upper: Floats, bins: int, horizon: int) -> Result:
 
     def test(lower: Floats, upper: Floats) -> Result:
         present = present_rows(lower, upper, at_least=2 * bins)
-        n = int(present.sum())
-        counts = spread_rows(lower[present], upper[present], bins)
-        statistic = np.sum((counts - n / bins) ** 2) / (n / bins)
-        return Result(statistic=statistic, pvalue=chdtrc(bins - 1, statistic), n=n, df=bins - 1, bins=bins)
+        return only_result(
+            pearson_rows(spread_rows(lower[present], upper[present], bins), int(present.sum()))
+        )
 
     return at_horizon(test, horizon, lower, upper)
+
+
+def pearson_rows(counts: Floats, n: int) -> list[Result | str]:
+    """Pearson's test of each row of `counts`, which all add up to `n`; or why there is none."""
+    bins = counts.shape[1]
+    if n < 2 * bins:
+        return [too_few(n, 2 * bins)] * len(counts)
+    statistics = np.sum((counts - n / bins) ** 2, axis=1) / (n / bins)
+    return [
+        Result(statistic=statistic, pvalue=pvalue, n=n, df=bins - 1, bins=bins)
+        for statistic, pvalue in zip(statistics.tolist(), chdtrc(bins - 1, statistics).tolist(), strict=True)
+    ]
+
+
+def row_counts(lower: Floats, upper: Floats, bins: int) -> Floats:
+    """The histogram of each row of PIT intervals without gaps."""
+    count, n = lower.shape
+    return spread_rows(lower.ravel(), upper.ravel(), bins, codes=np.arange(count).repeat(n), groups=count)
 
 
 def spread_rows(
@@ -143,21 +158,27 @@ def series_histogram(
     present = present_rows(lower, upper)
     n, independent = int(present.sum()), test.horizon == 1 and weights is None
     rows = (lower[present], upper[present], bins, _UNWEIGHTED if weights is None else weights[present])
-    totals = spread_rows(*rows) if independent else spread_rows(*rows, np.flatnonzero(present), len(present))
-    return histogram_of(totals, test, n=n, level=level, independent=independent)
+    if independent:
+        return counted_histogram(spread_rows(*rows)[0], test, n=n, level=level)
+    return histogram_of(spread_rows(*rows, np.flatnonzero(present), len(present)), test, n=n, level=level)
 
 
-def histogram_of(
-    totals: Floats, test: Result, *, n: int, level: float, independent: bool = False
-) -> PitHistogram:
+def histogram_of(totals: Floats, test: Result, *, n: int, level: float) -> PitHistogram:
     """The histogram of `n` rows, from their weight in each bin at each time."""
     shares = totals.sum(axis=0) / totals.sum()
-    inflation = np.ones(len(shares)) if independent else _inflation(totals, shares, n, test.horizon)
+    inflation = _inflation(totals, shares, n, test.horizon)
+    return counted_histogram(n * shares, test, n=n, level=level, inflation=inflation)
+
+
+def counted_histogram(
+    counts: Floats, test: Result, *, n: int, level: float, inflation: Floats | float = 1.0
+) -> PitHistogram:
+    """The histogram of `n` rows, whose counts vary `inflation` times as much as independent ones would."""
     return PitHistogram(
-        **common_fields(test, n=n, bins=len(shares)),
-        counts=np.round(n * shares, 9),  # whole counts stay whole
+        **common_fields(test, n=n, bins=len(counts)),
+        counts=counts.round(9),  # whole counts stay whole
         level=fraction("level", level),
-        effective_n=n / inflation,
+        effective_n=np.full(len(counts), n / inflation),
     )
 
 
@@ -167,13 +188,11 @@ def _inflation(totals: Floats, shares: Floats, n: int, horizon: int) -> Floats:
     times = np.count_nonzero(weights)
     if times < _FEWEST_TIMES * horizon:
         return np.full(len(shares), np.nan)
-    ratios = np.ones(len(shares))
-    for number in np.flatnonzero((shares > 0) & (shares < 1)):
-        share = shares[number]
-        deviations = (totals[:, number] - share * weights) / total
-        variance = (
-            len(totals) * long_run_covariance(deviations, kernel="rectangular", lags=horizon - 1).item()
-        )
-        ratios[number] = variance * times / (times - 1) / (share * (1 - share) / n)
+    deviations = (totals - shares * weights[:, None]) / total
+    variance = np.einsum("tb,tb->b", deviations, deviations)
+    for lag in range(1, horizon):
+        variance += 2 * np.einsum("tb,tb->b", deviations[lag:], deviations[:-lag])
+    binomial = shares * (1 - shares) / n
+    ratios = np.divide(variance * times / (times - 1), binomial, out=np.ones(len(shares)), where=binomial > 0)
     # Mirror bins are alike under an ideal forecast, and two estimates are steadier than one.
     return np.clip((ratios + ratios[::-1]) / 2, 1.0, n)

@@ -10,13 +10,13 @@ from scipy.optimize import minimize_scalar
 from scipy.special import chdtrc, log_ndtr, ndtri
 
 from fastscore.stats.calibration.pits import as_normal_scores, impossible_outcomes
-from fastscore.stats.inputs import Floats, check_choice, fraction, present_rows, whole_number
-from fastscore.stats.overlap import CombinedResult, at_horizon
-from fastscore.stats.results import Result, untested
+from fastscore.stats.inputs import Floats, check_choice, fraction, present_rows, sums_by, whole_number
+from fastscore.stats.overlap import CombinedResult, at_horizon, only_result
+from fastscore.stats.results import Result, too_few, untested
 
 _FEWEST_ROWS = 10
-# Starting points for atanh(rho). With gaps the likelihood can have two peaks.
-_GRID = np.linspace(-8, 8, 65)
+# The points in each of the ever finer grids of atanh(rho). With gaps the likelihood can have two peaks.
+_WIDEST_ANGLE, _SEARCH = 8.0, (65, 17, 17, 17, 17)
 
 
 class BerkowitzResult(Result):
@@ -72,31 +72,35 @@ def berkowitz_tail(
     return at_horizon(test, horizon, as_normal_scores(pit, z))
 
 
-class _Autoregression:
+class _Autoregressions:
     """Twice the exact log likelihood of a stationary AR(1), less constants, as a function of atanh(rho).
 
     A score k steps after the one before it is normal with mean mu + rho^k (that one - mu) and variance
-    v (1 - rho^2k), so a few sums for each distinct k hold all that the data say.
+    v (1 - rho^2k), so a few sums for each distinct k hold all that the data say. Each row of `times` and `z`
+    is a series, and each row of an `angle` holds the values to try for it.
     """
 
     def __init__(self, times: np.ndarray, z: Floats) -> None:
-        self.n, self.mean = len(z), z.mean()
-        later, earlier = z[1:] - self.mean, z[:-1] - self.mean
-        self.first = z[0] - self.mean
-        self.steps, step = np.unique(np.diff(times), return_inverse=True)
-        terms = (None, later, earlier, later**2, later * earlier, earlier**2)
-        self.sums = [np.bincount(step, weights=term) for term in terms]
+        self.n, self.mean = z.shape[1], z.mean(axis=1, keepdims=True)
+        centred = z - self.mean
+        self.first, later, earlier = centred[:, :1], centred[:, 1:], centred[:, :-1]
+        apart = np.diff(times, axis=1)
+        self.steps = np.flatnonzero(np.bincount(apart.ravel()))
+        places = (np.searchsorted(self.steps, apart) + len(self.steps) * np.arange(len(z))[:, None]).ravel()
+        terms = (np.ones_like(later), later, earlier, later**2, later * earlier, earlier**2)
+        size = len(z) * len(self.steps)
+        self.sums = [sums_by(places, term.ravel(), size).reshape(len(z), -1).T[..., None] for term in terms]
 
     def _quadratic(self, angle: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         """(a, b, c, log determinant): the weighted sum of squares is a - 2 b m + c m^2, m = mu - mean."""
         count, later, earlier, later2, cross, earlier2 = self.sums
-        decay = np.tanh(angle)[..., None] ** self.steps
+        decay = np.tanh(angle) ** self.steps[:, None, None]
         left = 1 - decay**2
         return (
-            self.first**2 + np.sum((later2 - 2 * decay * cross + decay**2 * earlier2) / left, axis=-1),
-            self.first + np.sum((later - decay * earlier) / (1 + decay), axis=-1),
-            1 + np.sum(count * (1 - decay) / (1 + decay), axis=-1),
-            np.sum(count * np.log(left), axis=-1),
+            self.first**2 + np.sum((later2 - 2 * decay * cross + decay**2 * earlier2) / left, axis=0),
+            self.first + np.sum((later - decay * earlier) / (1 + decay), axis=0),
+            1 + np.sum(count * (1 - decay) / (1 + decay), axis=0),
+            np.sum(count * np.log(left), axis=0),
         )
 
     def fitted(self, angle: Floats) -> Floats:
@@ -109,39 +113,61 @@ class _Autoregression:
         a, b, c, log_determinant = self._quadratic(angle)
         return -(a + 2 * b * self.mean + c * self.mean**2) - log_determinant
 
-    def estimates(self, angle: Floats) -> dict[str, Floats]:
+    def estimates(self, angle: Floats) -> tuple[Floats, Floats, Floats]:
+        """mu, rho and sigma2."""
         a, b, c, _ = self._quadratic(angle)
-        sigma2 = (a - b * b / c) / self.n / np.cosh(angle) ** 2
-        return {"mu": self.mean + b / c, "rho": np.tanh(angle), "sigma2": sigma2}
+        return self.mean + b / c, np.tanh(angle), (a - b * b / c) / self.n / np.cosh(angle) ** 2
+
+    def best_angle(self, likelihood: Callable[[Floats], Floats]) -> Floats:
+        # Searching from the top prefers rho > 0 where only even steps were seen, and the sign is unknown.
+        best, reach = np.zeros_like(self.mean), _WIDEST_ANGLE
+        for points in _SEARCH:
+            angles = best + np.linspace(reach, -reach, points)
+            best = np.take_along_axis(angles, likelihood(angles).argmax(axis=1, keepdims=True), axis=1)
+            reach *= 2 / (points - 1)
+        # Finer grids would compare rounding errors. A parabola through three points does not.
+        below, at, above = np.hsplit(likelihood(best + np.array([-reach, 0.0, reach])), 3)
+        curvature = 2 * at - below - above
+        return best + reach * np.clip((above - below) / np.where(curvature > 0, 2 * curvature, np.inf), -1, 1)
 
 
-def _best_angle(likelihood: Callable[[Floats], Floats]) -> Floats:
-    # Searching from the top prefers rho > 0 where only even steps were seen, and the sign is unknown.
-    start, step = _GRID[::-1][np.argmax(likelihood(_GRID[::-1]))], _GRID[1] - _GRID[0]
-    bounds = (start - step, start + step)
-    return minimize_scalar(lambda angle: -likelihood(angle), bounds=bounds, options={"xatol": 1e-9}).x
-
-
-def _ratio_test(ratio: ArrayLike, df: int, n: int) -> dict:
-    statistic = np.maximum(ratio, 0.0)
-    return {"statistic": statistic, "pvalue": chdtrc(df, statistic), "n": n, "df": df}
+def _ratio_test(ratio: float, df: int, n: int) -> dict:
+    statistic = max(ratio, 0.0)
+    return {"statistic": statistic, "pvalue": float(chdtrc(df, statistic)), "n": n, "df": df}
 
 
 def _berkowitz(z: Floats, *, dependent: bool) -> Result:
-    times = np.flatnonzero(present_rows(z, at_least=_FEWEST_ROWS))
-    z, n, df = z[times], len(times), 2 if dependent else 3
-    if note := impossible_outcomes(z):
-        return Result(**_ratio_test(np.inf, df, n), note=note)
-    if np.ptp(z) < 1e-100:
-        return Result(**_ratio_test(np.inf, df, n), note="the PIT is constant, so its fitted variance is 0")
-    model, zero = _Autoregression(times, z), np.zeros(())
-    best = _best_angle(model.fitted)
-    null = model.standard(_best_angle(model.standard) if dependent else zero)
-    return BerkowitzResult(
-        **_ratio_test(model.fitted(best) - null, df, n),
-        **model.estimates(best),  # type: ignore[arg-type]
-        independence=Result(**_ratio_test(model.fitted(best) - model.fitted(zero), 1, n)),
-    )
+    present_rows(z, at_least=_FEWEST_ROWS)
+    return only_result(berkowitz_rows(z[None], dependent=dependent))
+
+
+def berkowitz_rows(z: Floats, *, dependent: bool = False) -> list[Result | str]:
+    """The test of each row of normal scores, or why there is none. The rows have equally many gaps."""
+    present = ~np.isnan(z)
+    n, df = int(present[0].sum()), 2 if dependent else 3
+    if n < _FEWEST_ROWS:
+        return [too_few(n, _FEWEST_ROWS)] * len(z)
+    times, z = np.nonzero(present)[1].reshape(-1, n), z[present].reshape(-1, n)
+    with np.errstate(invalid="ignore"):
+        regular = np.isfinite(z).all(axis=1) & (np.ptp(z, axis=1) >= 1e-100)
+    results: dict[int, Result] = {}
+    for row in np.flatnonzero(~regular).tolist():
+        note = impossible_outcomes(z[row]) or "the PIT is constant, so its fitted variance is 0"
+        results[row] = Result(**_ratio_test(np.inf, df, n), note=note)
+    if regular.any():
+        model = _Autoregressions(times[regular], z[regular])
+        best, zero = model.best_angle(model.fitted), np.zeros_like(model.mean)
+        null = model.standard(model.best_angle(model.standard) if dependent else zero)
+        fits = np.hstack([model.fitted(best) - other for other in (null, model.fitted(zero))])
+        estimates = np.hstack(model.estimates(best)).tolist()
+        for row, (joint, serial), (mu, rho, sigma2) in zip(
+            np.flatnonzero(regular).tolist(), fits.tolist(), estimates, strict=True
+        ):
+            independence = Result(**_ratio_test(serial, 1, n))
+            results[row] = BerkowitzResult(
+                **_ratio_test(joint, df, n), mu=mu, rho=rho, sigma2=sigma2, independence=independence
+            )
+    return [results[row] for row in range(len(z))]
 
 
 def _censored(z: Floats, *, cutoff: float, sign: int) -> Result:

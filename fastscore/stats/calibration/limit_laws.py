@@ -10,6 +10,7 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.polynomial.polynomial import polyval
+from numpy.typing import ArrayLike
 
 from fastscore.stats.inputs import Floats
 
@@ -20,7 +21,7 @@ _SMALLEST_FITTED_PVALUE = 1e-3
 
 def _upper_tail(
     eigenvalue: Callable[[Floats], Floats], determinant: Callable[[Floats], Floats]
-) -> Callable[[float], float]:
+) -> Callable[[ArrayLike], Floats]:
     k = np.arange(1.0, _INTEGRALS + 1)[:, None]
     start, end = eigenvalue(2 * k - 1), eigenvalue(2 * k)
     # Gauss-Chebyshev nodes absorb the inverse square roots at both ends of each integral.
@@ -29,7 +30,18 @@ def _upper_tail(
     weights = (-1) ** (k + 1) * np.sqrt((t - start) * (end - t) / -determinant(t)) / (t * _NODES)
     # Below this the series has not converged, and the lower tail is under 1e-20.
     smallest = 80 / end.max()
-    return lambda x: 1.0 if x < smallest else min(1.0, float(np.sum(weights * np.exp(-x * t / 2))))
+
+    def tail(statistics: ArrayLike) -> Floats:
+        x = np.asarray(statistics, np.float64)
+        total = np.zeros(x.shape)
+        for nodes, own in zip(t, weights, strict=True):
+            # Most statistics need only the first few integrals: the later ones are below their last bit.
+            if not (open_ := (x >= smallest) & (x <= 80 / max(nodes[0] - t[0, 0], 1e-300))).any():
+                break
+            total[open_] += np.sum(own * np.exp(-x[open_, None] * nodes / 2), axis=1)
+        return np.where(x < smallest, 1.0, np.minimum(total, 1.0))
+
+    return tail
 
 
 anderson_darling_limit = _upper_tail(
@@ -38,18 +50,14 @@ anderson_darling_limit = _upper_tail(
 cramer_von_mises_limit = _upper_tail(lambda k: (k * np.pi) ** 2, lambda t: np.sinc(np.sqrt(t) / np.pi))
 
 
-def anderson_darling_finite(limit_pvalue: float, n: int) -> float:
+def anderson_darling_finite(limit_pvalue: Floats, n: Floats) -> Floats:
     """The p-value for n rows, by the fitted correction of Marsaglia and Marsaglia (2004)."""
-    anchor = max(limit_pvalue, _SMALLEST_FITTED_PVALUE)
+    anchor = np.maximum(limit_pvalue, _SMALLEST_FITTED_PVALUE)
     cdf, knee = 1 - anchor, 0.01265 + 0.1757 / n
-    if cdf < knee:
-        t = cdf / knee
-        error = np.sqrt(t) * (1 - t) * (49 * t - 102) * polyval(1 / n, [0, 0.00006, 0.00078, 0.0037])
-    elif cdf < 0.8:
-        shape = polyval(
-            (cdf - knee) / (0.8 - knee), [-0.00022633, 6.54034, -14.6538, 14.458, -8.259, 1.91864]
-        )
-        error = shape * polyval(1 / n, [0, 0.04213, 0.01365])
-    else:
-        error = polyval(cdf, [-130.2137, 745.2337, -1705.091, 1950.646, -1116.360, 255.7844]) / n
-    return min(1.0, float(limit_pvalue * (1 - error / anchor)))
+    t = cdf / knee
+    low = np.sqrt(t) * (1 - t) * (49 * t - 102) * polyval(1 / n, [0, 0.00006, 0.00078, 0.0037])
+    shape = polyval((cdf - knee) / (0.8 - knee), [-0.00022633, 6.54034, -14.6538, 14.458, -8.259, 1.91864])
+    middle = shape * polyval(1 / n, [0, 0.04213, 0.01365])
+    high = polyval(cdf, [-130.2137, 745.2337, -1705.091, 1950.646, -1116.360, 255.7844]) / n
+    error = np.select([cdf < knee, cdf < 0.8], [low, middle], high)
+    return np.minimum(1.0, limit_pvalue * (1 - error / anchor))

@@ -1,61 +1,85 @@
-"""What the shape of a PIT histogram suggests, in numbers and in words."""
+"""What the evidence against a forecast suggests, in words. Other faults can look the same."""
 
 import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq
-from scipy.special import ndtri, owens_t
 
 from fastscore.stats.calibration.batteries import Battery
-from fastscore.stats.calibration.histograms import PitHistogram
+from fastscore.stats.calibration.correlograms import Correlogram
+from fastscore.stats.calibration.levels import QuantileCoverage
+from fastscore.stats.calibration.shapes import FAR, Shape, bias_and_spread, normal_skew, normal_tails
 
 SIGNIFICANT = 0.05
-# A bias in standard deviations, or a log ratio of spreads, that is too small to name however certain it is.
-_NEGLIGIBLE = 0.05
-# Beyond this bias the PITs crowd into one end, where they say little about the spread.
-_BIAS_THAT_HIDES_SPREAD = 1.5
-_SLIGHT_SHARE = 0.02
+# A bias in standard deviations, a log ratio of spreads or an autocorrelation that is too small to name.
+NEGLIGIBLE = 0.05
+# Tails are named only if their share is off by this factor.
+_TAIL_FACTOR = 1.15
+# Beyond this bias the PITs crowd into one end, where they say little about anything else.
+_BIAS_THAT_HIDES_SHAPE = 1.5
+# From this bias on, one far tail fills up whatever the spread.
+_LARGE_BIAS = 0.5
+# How many standard errors a fault needs. The second applies if the tests reject and none has the first.
+_SURE, _LIKELY = 2.5, 1.5
 _NO_FAULT = "No clear sign of miscalibration."
 
 
-def bias_and_spread(linear: float, quadratic: float) -> tuple[float, float]:
-    """The normal scores N(bias, spread^2) whose PITs have these means of the first two smooth components.
+class Fault(NamedTuple):
+    """It reads as "looks too wide (too many outcomes near the centre)"."""
 
-    A bias alone also moves the PIT's variance; this undoes that. Unlike the scores' own mean and variance,
-    the two exist for discrete forecasts and when some outcomes were ruled out. If every PIT is at one end,
-    the bias is infinite and the spread unknown.
-    """
-    mean = 0.5 + linear / math.sqrt(12)
-    if min(mean, 1 - mean) < 1e-9:
-        return math.copysign(math.inf, linear), math.nan
-    # With h = Phi^-1(E u) and a = (1 + 2 spread^2)^(-1/2), E u (1 - u) is twice Owen's T(h, a).
-    h, target = ndtri(mean), (1 - quadratic / math.sqrt(5)) / 12
-    if target >= owens_t(h, 1.0):
-        return h, 0.0
-    if target <= 1e-15:
-        return math.copysign(math.inf, h) if h else 0.0, math.inf
-    a = brentq(lambda a: owens_t(h, a) - target, 0.0, 1.0, xtol=1e-300)
-    spread = math.sqrt((1 / a**2 - 1) / 2)
-    return h * math.hypot(1, spread), spread
+    word: str
+    evidence: str
+    verb: str = "looks"
 
 
-def hint(battery: Battery, histogram: PitHistogram, bias: float, spread: float, ruled_out: bool) -> str:
-    """A reading of the evidence. Other faults can give the same histogram, so it is only ever a hint."""
+class Noise(NamedTuple):
+    """The standard errors of the mean normal score, and of the means of the first three components."""
+
+    z: float
+    bias: float
+    spread: float
+    skew: float
+
+
+RULED_OUT = Fault("overconfident", "outcomes happened that it ruled out")
+_DEPENDENT = Fault("serially dependent", "past errors could improve it")
+
+
+def faults_of(battery: Battery, find: Callable[[float], list[Fault]]) -> list[Fault]:
+    """The faults behind a rejection. `find` gives those that reach some number of standard errors."""
+    if not battery.pvalue < SIGNIFICANT:
+        return []
+    correlogram = battery["correlogram"]
+    if (
+        correlogram.pvalue * len(battery.parts) < SIGNIFICANT
+        and largest_autocorrelation(battery) > NEGLIGIBLE
+    ):
+        return [*find(_SURE), _DEPENDENT]
+    return find(_SURE) or find(_LIKELY)
+
+
+def largest_autocorrelation(battery: Battery) -> float:
+    """Beyond the overlap."""
+    correlogram = battery["correlogram"]
+    if not isinstance(correlogram, Correlogram):
+        return math.nan
+    return float(np.fmax.reduce(np.abs(correlogram.acf[:, battery.horizon - 1 :]), None, initial=np.nan))
+
+
+def hint(battery: Battery, faults: Sequence[Fault], sizes: str, is_slight: bool) -> str:
+    """`sizes` stand in for the faults where there is no test, or no fault to name."""
+    sentences = []
+    for verb in dict.fromkeys(fault.verb for fault in faults):
+        own = (f"{fault.word} ({fault.evidence})" for fault in faults if fault.verb == verb)
+        sentences.append(f"{verb.capitalize()} {', and '.join(own)}.")
     if math.isnan(battery.pvalue):
-        return f"Not tested: {battery.note}."
-    rejected = battery.pvalue < SIGNIFICANT
-    findings = _faults(histogram, bias, spread) if rejected else []
-    if ruled_out:
-        findings.append("overconfident (outcomes happened that it ruled out)")
-    if battery["correlogram"].pvalue < SIGNIFICANT and (rejected or battery.horizon > 1):
-        findings.append("serially dependent (past errors could improve it)")
-    if rejected and not findings:
-        if histogram.misplaced < _SLIGHT_SHARE:
-            return (
-                f"Looks nearly right outside the far tails: {histogram.misplaced:.1%} of rows are misplaced."
-            )
-        findings.append("wrong in shape (skew or tails)")
-    return f"Looks {', and '.join(findings)}." if findings else _NO_FAULT
+        return " ".join([f"Not tested: {battery.note}.", f"For what it is worth, {sizes}.", *sentences])
+    if sentences or battery.pvalue >= SIGNIFICANT:
+        return " ".join(sentences) or _NO_FAULT
+    return (
+        f"Looks {'nearly right outside the far tails' if is_slight else 'wrong in no simple way'}: {sizes}."
+    )
 
 
 def with_crossing(hint: str) -> str:
@@ -63,16 +87,82 @@ def with_crossing(hint: str) -> str:
     return "Has crossing quantiles." if hint == _NO_FAULT else f"Has crossing quantiles. {hint}"
 
 
-def _faults(histogram: PitHistogram, bias: float, spread: float) -> list[str]:
-    # About two standard errors of either measure.
-    noise = 2 / math.sqrt(np.fmin.reduce(histogram.effective_n, initial=histogram.n))
-    faults = []
-    if abs(bias) > max(_NEGLIGIBLE, noise * spread) or math.isinf(bias):
-        faults.append(f"biased (outcomes lie {'above' if bias > 0 else 'below'} the forecasts)")
-    limit = math.exp(max(_NEGLIGIBLE, 0.9 * noise))
-    if abs(bias) < _BIAS_THAT_HIDES_SPREAD * math.hypot(1, spread) or spread == math.inf:
-        if spread > limit:
-            faults.append("too narrow (too many outcomes in the tails)")
-        elif spread < 1 / limit:
-            faults.append("too wide (too many outcomes near the centre)")
+def percent(share: float) -> str:
+    return f"{100 * share:.{2 if share < 0.1 else 3}g}%"
+
+
+def shape_faults(shape: Shape, noise: Noise, tails: str, errors: float) -> list[Fault]:
+    """The faults that reach so many standard `errors`. `tails` is the evidence for a fault in those.
+
+    Heavy tails crowd the PIT's centre, and skew shifts it. So tails and skew are read first, as what the
+    centre's own bias and spread leave unexplained, and a spread is wrong only if centre and whole agree.
+    """
+    centre_bias, centre_spread = bias_and_spread(*shape.components[:2])
+    hidden = not abs(centre_bias) < _BIAS_THAT_HIDES_SHAPE * math.hypot(1, centre_spread)
+    faults, margin, may_be_narrow, may_be_wide = [], NEGLIGIBLE, True, True
+    limit = math.exp(max(NEGLIGIBLE, 0.8 * errors * noise.spread))
+    if not hidden and 0 < centre_spread < math.inf:
+        skew = shape.components[2] - normal_skew(centre_bias, centre_spread)
+        # Jumps blur the PIT, which by itself leaves some of the expected skew unexplained.
+        shown = skew if shape.exact else min(skew, shape.components[2], key=abs)
+        is_skewed = shown * skew > 0 and abs(shown) > max(NEGLIGIBLE, errors * noise.skew)
+        is_skewed &= shape.exact or abs(centre_bias) < _LARGE_BIAS
+        if is_skewed:
+            faults.append(Fault("skewed", f"the outcomes' {'upper' if skew > 0 else 'lower'} tail is longer"))
+            margin = NEGLIGIBLE if shape.exact else max(NEGLIGIBLE, abs(skew))
+
+        def leeway(share: float) -> float:
+            return max((_TAIL_FACTOR - 1) * share, errors * noise.spread * math.sqrt(share * (1 - share)))
+
+        far, expected = shape.below + shape.above, normal_tails(centre_bias, centre_spread)
+        has_outliers = shape.exact and shape.spread > limit * max(centre_spread, 1.0)
+        are_heavy = far - leeway(far) > expected and far > 2 * FAR - leeway(2 * FAR)
+        are_light = far < min(expected - leeway(expected), 2 * FAR)
+        if (are_heavy or has_outliers) and not (is_skewed and min(shape.below, shape.above) < FAR / 2):
+            faults.insert(0, Fault("tails too thin", tails, "has"))
+        elif are_light and not is_skewed:
+            faults.insert(0, Fault("tails too heavy", tails, "has"))
+        may_be_narrow, may_be_wide = (
+            not are_light,
+            not are_heavy and (far <= 2 * FAR or abs(centre_bias) > _LARGE_BIAS),
+        )
+
+    bias_error = noise.z if shape.exact else noise.bias * centre_spread
+    if abs(shape.bias) > max(margin, errors * bias_error) or (hidden and not shape.exact):
+        side = "above" if shape.bias > 0 else "below"
+        faults.append(Fault("biased", f"outcomes lie {side} the forecasts"))
+    if shape.exact or not hidden or centre_spread == math.inf:
+        spreads = [shape.spread] if hidden else [shape.spread, centre_spread]
+        limit = max(limit, math.exp(margin))
+        if may_be_narrow and all(spread > limit for spread in spreads):
+            faults.append(Fault("too narrow", "too many outcomes in the tails"))
+        elif may_be_wide and all(spread < 1 / limit for spread in spreads):
+            faults.append(Fault("too wide", "too many outcomes near the centre"))
     return faults
+
+
+def far_tails(shape: Shape) -> str:
+    below, above = percent(shape.below), percent(shape.above)
+    return f"{below} of outcomes lie below the 1% quantile, and {above} above the 99%"
+
+
+def level_in_words(coverage: QuantileCoverage, place: int) -> str:
+    level, share = coverage.levels[place], coverage.nearest[place]
+    side, share = ("below", share) if level <= 0.5 else ("above", 1 - share)
+    return f"{percent(share)} of outcomes lie {side} the {100 * level:g}% quantile"
+
+
+def level_faults(shape: Shape, noise: Noise, coverage: QuantileCoverage, errors: float) -> list[Fault]:
+    """`shape_faults` for quantile forecasts. Levels on one side of the median show no spread or skew."""
+    levels = coverage.levels
+    if levels[0] < 0.5 < levels[-1]:
+        tails = f"{level_in_words(coverage, 0)}, and {level_in_words(coverage, -1)}"
+        return shape_faults(shape, noise, tails, errors)
+    place = int(np.argmin(coverage.pvalues))
+    level, share = levels[place], coverage.nearest[place]
+    rare, seen = (level, share) if level <= 0.5 else (1 - level, 1 - share)
+    if not coverage.pvalues[place] < SIGNIFICANT or abs(seen / rare - 1) < NEGLIGIBLE:
+        return []
+    if rare > 0.25:
+        return [Fault("biased", level_in_words(coverage, place))]
+    return [Fault(f"tails too {'thin' if seen > rare else 'heavy'}", level_in_words(coverage, place), "has")]

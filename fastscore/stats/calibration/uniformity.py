@@ -1,6 +1,7 @@
 """Tests that PITs are uniform, from their empirical distribution function."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,8 +21,8 @@ from fastscore.stats.calibration.pits import (
     run_test,
 )
 from fastscore.stats.inputs import Floats, present_rows
-from fastscore.stats.overlap import CombinedResult, at_horizon, over_subseries
-from fastscore.stats.results import Result
+from fastscore.stats.overlap import CombinedResult, at_horizon, only_result, over_subseries
+from fastscore.stats.results import Result, too_few
 
 
 class UniformityResult(Result):
@@ -75,14 +76,16 @@ def subseries(
     return over_subseries(lambda part: run_test(test, name, part, horizon=1), horizon, values)
 
 
-def distance_from_uniform(pit: Floats) -> float:
-    excess = np.sort(pit) - np.arange(len(pit)) / len(pit)
-    return float(max(excess.max(), 1 / len(pit) - excess.min()))
+def distance_from_uniform(pit: Floats) -> Floats:
+    """Along the last axis, which has no gaps."""
+    n = pit.shape[-1]
+    excess = np.sort(pit) - np.arange(n) / n
+    return np.maximum(excess.max(axis=-1), 1 / n - excess.min(axis=-1))
 
 
 def _kolmogorov_smirnov(pit: Floats) -> Result:
     pit = pit[present_rows(pit, at_least=2)]
-    distance, n = distance_from_uniform(pit), len(pit)
+    distance, n = float(distance_from_uniform(pit)), len(pit)
     return Result(statistic=distance, pvalue=stats.kstwo.sf(distance, n), n=n)
 
 
@@ -90,22 +93,39 @@ def _cramer_von_mises(pit: Floats) -> UniformityResult:
     pit = pit[present_rows(pit, at_least=2)]
     test = stats.cramervonmises(pit, "uniform")
     statistic, finite = test.statistic, test.pvalue
-    limit = cramer_von_mises_limit(statistic)
+    limit = float(cramer_von_mises_limit(statistic))
     # SciPy's is 1 - CDF of a truncated series: far out it is 0, noise or NaN. The limit is on the safe side.
     pvalue = finite if limit > 1e-5 and finite > 0 else limit
     return UniformityResult(statistic=statistic, pvalue=pvalue, n=len(pit), pvalue_asymptotic=limit)
 
 
 def _anderson_darling(z: Floats) -> UniformityResult:
-    ordered = np.sort(z[present_rows(z, at_least=2)])
-    n = len(ordered)
-    logs = log_ndtr(ordered) + log_ndtr(-ordered[::-1])
-    statistic = -n - np.sum(np.arange(1, 2 * n, 2) * logs) / n
-    limit = anderson_darling_limit(statistic)
-    return UniformityResult(
-        statistic=statistic,
-        pvalue=anderson_darling_finite(limit, n),
-        n=n,
-        note=impossible_outcomes(ordered),
-        pvalue_asymptotic=limit,
-    )
+    return only_result(anderson_darling_rows(z[None, present_rows(z, at_least=2)]))
+
+
+def anderson_darling_rows(z: Floats) -> list[UniformityResult | str]:
+    """The test of each row of normal scores, or why there is none."""
+    ordered = np.sort(z, axis=1)  # with the gaps last
+    counts = np.count_nonzero(~np.isnan(z), axis=1)
+    n, odd = np.maximum(counts, 1.0), np.arange(1, 2 * z.shape[1], 2)
+    # Both tails from the smaller one, which is the costly part.
+    smaller = log_ndtr(-np.abs(ordered))
+    larger = np.log1p(-np.exp(smaller))
+    below, above = np.where(ordered < 0, smaller, larger), np.where(ordered < 0, larger, smaller)
+    statistics = -n - np.nansum(odd * below + (2 * n[:, None] - odd) * above, axis=1) / n
+    limits = anderson_darling_limit(statistics)
+    columns: list[Any] = [statistics, anderson_darling_finite(limits, n), limits, counts, np.isinf(z).any(1)]
+    return [
+        UniformityResult(
+            statistic=statistic,
+            pvalue=pvalue,
+            n=count,
+            note=impossible_outcomes(z[row]) if is_infinite else "",
+            pvalue_asymptotic=limit,
+        )
+        if count > 1
+        else too_few(count, 2)
+        for row, (statistic, pvalue, limit, count, is_infinite) in enumerate(
+            zip(*(column.tolist() for column in columns), strict=True)
+        )
+    ]

@@ -1,52 +1,90 @@
 """Block bootstraps of the column means of a series."""
 
+import functools
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastscore.compilation import float64, int64, kernel, reads, writes
+from fastscore.stats.cosines import spectrum
 from fastscore.stats.inputs import Floats
 
 BOOTSTRAPS = ("stationary", "circular")
-_BLOCKS_AT_ONCE = 1 << 18
+_BLOCKS_AT_ONCE, _MOST_KEPT = 1 << 18, 1 << 20
+
+# A short series cannot rule out some persistence, nor tell much from very much.
+_SLOPES = np.linspace(0.25, 0.9, 14)
 
 Integers = NDArray[np.int64]
 
 
 def resampled_errors(series: Floats, *, bootstrap: str, block: int, reps: int, seed: int) -> Floats:
     """Each resample's column means, less the sample's. Whole rows are resampled, gaps among them."""
-    rng = np.random.default_rng(seed)
-    times = len(series)
-    blocks = math.ceil(times / block)
-    if bootstrap == "stationary":
-        blocks += math.ceil(7 * math.sqrt(blocks)) + 7  # too few about once in 1e12 resamples
+    draws = _draws if reps * _blocks(len(series), bootstrap, block) > _MOST_KEPT else _kept_draws
     resampler = BlockMeans(series)
+    return np.concatenate(
+        [resampler.errors(*some) for some in draws(len(series), bootstrap, block, reps, seed)]
+    )
+
+
+def _blocks(times: int, bootstrap: str, block: int) -> int:
+    blocks = math.ceil(times / block)
+    # A stationary bootstrap's blocks fall short about once in 1e12 resamples.
+    return blocks + (math.ceil(7 * math.sqrt(blocks)) + 7 if bootstrap == "stationary" else 0)
+
+
+def _draws(
+    times: int, bootstrap: str, block: int, reps: int, seed: int
+) -> Iterator[tuple[Integers, Integers]]:
+    """The starts and lengths of the blocks, for some resamples at a time."""
+    rng, blocks = np.random.default_rng(seed), _blocks(times, bootstrap, block)
     at_once = max(1, _BLOCKS_AT_ONCE // blocks)
-    errors = []
     for done in range(0, reps, at_once):
         shape = (min(at_once, reps - done), blocks)
         starts = rng.integers(times, size=shape)
-        lengths = rng.geometric(1 / block, shape) if bootstrap == "stationary" else np.full(shape, block)
-        errors.append(resampler.errors(starts, lengths))
-    return np.concatenate(errors)
+        yield starts, rng.geometric(1 / block, shape) if bootstrap == "stationary" else np.full(shape, block)
 
 
-def variance_quality(times: int, *, bootstrap: str, block: int, horizon: int) -> tuple[float, float]:
+@functools.lru_cache(maxsize=1)
+def _kept_draws(
+    times: int, bootstrap: str, block: int, reps: int, seed: int
+) -> list[tuple[Integers, Integers]]:
+    """Groups of one length have the same draws, which cost far more to make than to use."""
+    return list(_draws(times, bootstrap, block, reps, seed))
+
+
+def variance_quality(
+    times: int, *, bootstrap: str, block: int, horizon: int, persistence: float = 0.0
+) -> tuple[float, float]:
     """The bootstrap variance of a mean, as a chi-square: its expected share of the true one, and its df.
 
     That variance is a weighted sum of the periodogram without frequency 0. Both figures follow from the
-    weights and the spectrum of overlapping sums of `horizon` independent terms (Satterthwaite 1946).
+    weights and the spectrum of sums of `horizon` shocks of that `persistence` (Satterthwaite 1946).
     """
     lag = np.arange(times)
     if bootstrap == "stationary":
         same_block = (1 - lag / times) * (1 - 1 / block) ** lag
     else:
         same_block = np.maximum(1 - lag / block, 0.0)
-    window = 2 * np.fft.fft(same_block).real - 1
-    spectrum = np.abs(np.fft.fft(np.full(horizon, 1 / horizon), times)) ** 2
-    terms = (window * spectrum)[1:]
+    window: Floats = 2 * np.fft.fft(same_block).real - 1
+    frequencies = np.minimum(lag, times - lag) / times
+    terms = (window * spectrum(frequencies, horizon, persistence))[1:]
     return terms.sum() / times, terms.sum() ** 2 / (terms @ terms)
+
+
+def shared_persistence(losses: Floats, horizon: int) -> float:
+    """The slope of the AR(1) whose sums over `horizon` steps are as autocorrelated as the differences."""
+    relative = losses - losses.mean(axis=1, keepdims=True)
+    present = ~np.isnan(relative[:, 0])
+    centred = np.where(present[:, None], relative - relative[present].mean(axis=0), 0.0)
+    squares = np.einsum("tm,tm->m", centred, centred)
+    seen = np.mean(np.einsum("tm,tm->m", centred[1:], centred[:-1]) / np.where(squares > 0, squares, 1.0))
+    unbiased = seen + (1 + 4 * seen) / present.sum()
+    lags = np.arange(1, horizon)
+    variances = horizon + 2 * (_SLOPES[:, None] ** lags) @ (horizon - lags)
+    return float(np.interp(unbiased, 1 - (1 - _SLOPES**horizon) / variances, _SLOPES))
 
 
 class BlockMeans:

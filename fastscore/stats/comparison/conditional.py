@@ -21,8 +21,7 @@ from fastscore.stats.inputs import (
     refuse,
     whole_number,
 )
-from fastscore.stats.overlap import over_subseries
-from fastscore.stats.regression import RegressionResult, regression_wald, wald_statistic
+from fastscore.stats.regression import RegressionResult, cosine_wald, regression_wald, wald_statistic
 from fastscore.stats.results import Result
 
 
@@ -41,8 +40,8 @@ def giacomini_white(
     `instruments` has one row per time, known at that forecast's origin; the default is the difference
     `horizon` steps earlier. A rejection does not say which forecast wins.
 
-    Above a horizon of 1 the test runs on non-overlapping sub-series. Giving `lags` selects the single test
-    on a long-run covariance instead, which rejects too often in a few hundred rows.
+    Above a horizon of 1 the test takes its covariance from cosine waves, as `diebold_mariano` does. Giving
+    `lags` selects the textbook test on a long-run covariance, which rejects too often in a few hundred rows.
     """
     horizon = whole_number("horizon", horizon)
     _check_kernel(kernel, lags)
@@ -61,7 +60,7 @@ def giacomini_white(
         return replace(_orthogonality(difference, known, kernel=kernel, lags=lags), horizon=horizon)
     if horizon == 1:
         return _orthogonality(difference, known)
-    return over_subseries(_orthogonality, horizon, difference, known)
+    return cosine_wald(difference, _varying(known, difference), horizon)
 
 
 @by_label("y", "forecast")
@@ -70,9 +69,9 @@ def mincer_zarnowitz(
 ) -> RegressionResult:
     """Regress `y` on a point forecast, and test for intercept 0 and slope 1 (Mincer and Zarnowitz 1969).
 
-    Above a horizon of 1 the p-value comes from non-overlapping sub-series, and `se` from 2 * `horizon`
-    lags. Giving `lags` selects the Wald test on a long-run covariance instead, which rejects too often in
-    a few hundred rows.
+    The test takes its covariance from cosine waves, as `diebold_mariano` does, and `se` is from Bartlett
+    weights on 2 * `horizon` lags, or none at one step. Giving `lags` selects the textbook Wald test, which
+    rejects too often in short series: `lags=0` at one step.
     """
     horizon = whole_number("horizon", horizon)
     _check_kernel(kernel, lags)
@@ -84,9 +83,9 @@ def mincer_zarnowitz(
     fit = regression_wald(
         outcome, point, null=(0, 1), kernel=kernel, lags=default_lags if lags is None else lags
     )
-    if horizon == 1 or lags is not None:
+    if lags is not None:
         return replace(fit, horizon=horizon)
-    test = over_subseries(_orthogonality, horizon, outcome - point, point[:, None])
+    test = cosine_wald(outcome - point, point[:, None], horizon)
     return replace(fit, statistic=test.statistic, pvalue=test.pvalue, horizon=horizon, note=test.note)
 
 
@@ -95,16 +94,21 @@ def _check_kernel(kernel: str, lags: int | None) -> None:
         raise ValueError(f"kernel={kernel!r} needs lags=, which selects the test on a long-run covariance")
 
 
+def _varying(instruments: Floats, errors: Floats) -> Floats:
+    """A constant instrument repeats the intercept, and is left out."""
+    present = present_rows(errors, instruments, at_least=instruments.shape[1] + 3)
+    return instruments[:, np.ptp(instruments[present], axis=0) > 0]
+
+
 def _orthogonality(errors: Floats, instruments: Floats, *, kernel: str = "bartlett", lags: int = 0) -> Result:
     """Test that E[(1, instruments) * error] = 0.
 
     Without lags the covariance is taken about the null's zero mean, which holds the size in short series
     where a regression's Wald test does not. The statistic does not depend on the instruments' origin or
-    units, so they are standardized for accuracy. A constant one repeats the intercept and is left out.
+    units, so they are standardized for accuracy.
     """
-    present = present_rows(errors, instruments, at_least=instruments.shape[1] + 3)
+    present, varying = present_rows(errors, instruments), _varying(instruments, errors)
     n = int(present.sum())
-    varying = instruments[:, np.ptp(instruments[present], axis=0) > 0]
     standardized = (varying - varying[present].mean(axis=0)) / np.ptp(varying[present], axis=0)
     constant = np.where(present, 1.0, np.nan)
     moments = np.column_stack([constant, standardized]) * (errors / unit_of(errors))[:, None]

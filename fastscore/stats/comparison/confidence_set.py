@@ -8,7 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri, stdtr
 
-from fastscore.stats.comparison.bootstrap import BOOTSTRAPS, resampled_errors, variance_quality
+from fastscore.stats.comparison.bootstrap import (
+    BOOTSTRAPS,
+    resampled_errors,
+    shared_persistence,
+    variance_quality,
+)
 from fastscore.stats.comparison.losses import IDENTICAL, ROUNDING, degeneracy, named_columns, unit_of
 from fastscore.stats.comparison.means import count_times
 from fastscore.stats.inputs import (
@@ -64,7 +69,8 @@ def model_confidence_set(
     "stationary" or "circular", with a mean `block` length that defaults to max(horizon, sqrt(n)).
 
     As published, the procedure takes the bootstrap's variances as known, and so drops good models too
-    often. `corrected` allows for their bias and noise; it is on unless `block` is given.
+    often. `corrected` allows for their bias and noise under the losses' persistence. It is on unless `block`
+    is given.
 
     Models with identical losses share a p-value. One with an infinite loss is left out and has none.
     """
@@ -92,7 +98,8 @@ def model_confidence_set(
     # Only differences matter, and the common part would cost digits. So would a model with a huge loss.
     distinct -= distinct[:, [np.nanmax(np.abs(distinct), axis=0).argmin()]]
     errors = resampled_errors(distinct, bootstrap=bootstrap, block=block, reps=reps, seed=seed)
-    quality = variance_quality(n, bootstrap=bootstrap, block=block, horizon=horizon)
+    persistence = shared_persistence(distinct, horizon) if block > 1 else 0.0  # blocks of 1 say there is none
+    quality = variance_quality(n, bootstrap=bootstrap, block=block, horizon=horizon, persistence=persistence)
     rescale = partial(_normal_equivalent, *quality) if corrected else float
     order, distinct_pvalues = eliminate(np.nanmean(distinct, axis=0), errors, statistic, rescale)
 

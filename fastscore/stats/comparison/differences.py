@@ -2,18 +2,25 @@
 
 import math
 import warnings
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr
 
 from fastscore.scoring.alignment import by_label
-from fastscore.stats.comparison.losses import CONSTANT, IDENTICAL, degeneracy, paired
-from fastscore.stats.comparison.means import NOT_POSITIVE, choose_kernel, count_times, estimate_mean
+from fastscore.stats.comparison.losses import IDENTICAL, INFINITE, degeneracies, paired
+from fastscore.stats.comparison.means import (
+    NOT_POSITIVE,
+    Means,
+    Variance,
+    choose_kernel,
+    count_times,
+    estimate_means,
+)
 from fastscore.stats.comparison.panels import WEIGHTINGS, reduce_panel, time_steps
 from fastscore.stats.inputs import Floats, as_series, check_choice, check_lengths, fraction, whole_number
-from fastscore.stats.results import Result
+from fastscore.stats.results import Result, Untestable
 
 _ALTERNATIVES = ("two-sided", "less", "greater")
 
@@ -38,6 +45,23 @@ class DifferenceResult(Result):
     degenerate: bool = False
 
 
+class Differences(NamedTuple):
+    """The tests of many pairs of series. `means.notes` explains each missing statistic."""
+
+    means: Means
+    statistic: Floats
+    degenerate: NDArray[np.bool_]
+
+    def pvalues(self, alternative: str = "two-sided") -> Floats:
+        signed = {"less": self.statistic, "greater": -self.statistic, "two-sided": -np.abs(self.statistic)}
+        pvalues = self.means.cdf(signed[alternative]) * (2 if alternative == "two-sided" else 1)
+        return np.where(self.degenerate & (self.statistic == 0), 1.0, pvalues)
+
+    def intervals(self, level: float) -> tuple[Floats, Floats]:
+        margin = np.where(self.degenerate, self.statistic, self.means.margin(level))  # 0 or NaN
+        return self.means.mean - margin, self.means.mean + margin
+
+
 @by_label("loss_a", "loss_b", "time")
 def diebold_mariano(
     loss_a: ArrayLike,
@@ -54,9 +78,12 @@ def diebold_mariano(
 ) -> DifferenceResult:
     """Test for equal expected loss (Diebold and Mariano 1995). "less" is the alternative that a is better.
 
-    The long-run variance gives full weight to lags up to `horizon` - 1. For a difference that persists for
-    longer, give `lags` (Bartlett weights) or `kernel="quadratic_spectral"`, which picks its own bandwidth.
-    `hln` is the small-sample correction of Harvey, Leybourne and Newbold (1997), with Student's t.
+    The default `kernel`, "cosine", allows for a difference that persists beyond the overlap, and holds its
+    size in short series. With at most 3 * `horizon` times it gives no p-value.
+
+    `kernel="rectangular"` is the textbook test, with full weight on lags below `horizon`. `lags` alone gives
+    Bartlett weights, and "quadratic_spectral" picks its own bandwidth. These three get the small-sample
+    correction of Harvey, Leybourne and Newbold (1997) unless `hln` is false, which alone means "rectangular".
 
     For a panel, `time` gives each row's time. The test then runs on one mean per time; with
     `weighting="case"` a time counts in proportion to its rows.
@@ -67,64 +94,47 @@ def diebold_mariano(
     if time is not None:
         steps = time_steps(time, a)
         a, b = reduce_panel(a, steps, weighting), reduce_panel(b, steps, weighting)
-    result = compare_means(
-        a,
-        b,
-        horizon=whole_number("horizon", horizon),
-        kernel=choose_kernel(kernel, lags),
-        lags=None if lags is None else int(lags),
-        hln=hln,
-        alternative=alternative,
-        level=fraction("level", level),
-    )
-    if result.note == NOT_POSITIVE:
-        warnings.warn(result.note, RuntimeWarning, stacklevel=2)
-    return result
-
-
-def compare_means(
-    a: Floats,
-    b: Floats,
-    *,
-    horizon: int,
-    kernel: str,
-    lags: int | None,
-    level: float,
-    hln: bool = True,
-    alternative: str = "two-sided",
-) -> DifferenceResult:
-    """`diebold_mariano` on checked series with the same gaps. A fallback shows only in the note."""
+    horizon, level = whole_number("horizon", horizon), fraction("level", level)
+    variance = Variance(horizon, choose_kernel(kernel, lags, hln), None if lags is None else int(lags), hln)
     n = count_times(a, horizon)
-    if reason := degeneracy(a, b):
-        return _degenerate(a, b, reason, n, horizon)
-    estimate = estimate_mean(a - b, horizon=horizon, kernel=kernel, lags=lags, small_sample=hln)
-    statistic = estimate.mean / estimate.se
-    less, greater = estimate.cdf(statistic), estimate.cdf(-statistic)
+    if lags is not None and lags >= n:
+        raise Untestable(f"too few rows: {lags} lags need more than the {n} times found")
+    test = compare_means(a[None], b[None], variance)
+    mean, se, df, used_lags, note = (values[0] for values in test.means)
+    if note == NOT_POSITIVE:
+        warnings.warn(note, RuntimeWarning, stacklevel=2)
+    lower, upper = test.intervals(level)
     return DifferenceResult(
-        statistic=statistic,
-        pvalue={"less": less, "greater": greater, "two-sided": 2 * min(less, greater)}[alternative],
+        statistic=test.statistic[0],
+        pvalue=test.pvalues(alternative)[0],
         n=n,
+        df=int(df) if math.isfinite(df) else None,
         horizon=horizon,
-        interval=estimate.interval(level),
-        **vars(estimate),
-    )
-
-
-def _degenerate(a: Floats, b: Floats, reason: str, n: int, horizon: int) -> DifferenceResult:
-    identical, present = reason == IDENTICAL, ~np.isnan(a)
-    with np.errstate(invalid="ignore"):  # inf - inf: neither forecast is ahead
-        mean = 0.0 if identical else float(np.mean(a[present] - b[present]))
-    return DifferenceResult(
-        statistic=0.0 if identical else math.nan,
-        pvalue=1.0 if identical else math.nan,
-        n=n,
-        horizon=horizon,
+        lags=None if math.isnan(used_lags) else int(used_lags),
+        note=note,
         mean=mean,
-        se=0.0 if reason in (IDENTICAL, CONSTANT) else math.nan,
-        interval=(0.0, 0.0) if identical else (math.nan, math.nan),
-        degenerate=True,
-        note=reason,
+        se=se,
+        interval=(lower.item(), upper.item()),
+        kernel=None if test.degenerate[0] else "bartlett" if note == NOT_POSITIVE else variance.kernel,
+        degenerate=test.degenerate[0],
     )
+
+
+def compare_means(a: Floats, b: Floats, variance: Variance) -> Differences:
+    """`diebold_mariano` on each row of two matrices with the same gaps."""
+    with np.errstate(invalid="ignore"):
+        difference = a - b
+    means, reasons = estimate_means(difference, variance), degeneracies(a, b)
+    means.mean[(np.isnan(difference) & ~np.isnan(a)).any(axis=1)] = np.nan  # inf - inf: neither is ahead
+    # A single time is too few, not constant.
+    degenerate = (reasons == INFINITE) | ((reasons != "") & (np.sum(~np.isnan(a), axis=1) > 1))
+    identical = degenerate & (reasons == IDENTICAL)
+    means.mean[identical] = 0.0
+    means.se[degenerate] = np.where(reasons[degenerate] == INFINITE, np.nan, 0.0)
+    means.df[degenerate] = means.lags[degenerate] = np.nan
+    means.notes[degenerate] = reasons[degenerate]
+    statistic = np.where(identical, 0.0, means.mean / np.where(degenerate, np.nan, means.se))
+    return Differences(means, statistic, degenerate)
 
 
 @by_label("log_score_a", "log_score_b", "standardized", "time")
@@ -141,7 +151,7 @@ def amisano_giacomini(
 
     The weighted score is improper: it rewards extra mass where the weight is large. `standardized` is the
     outcome, standardized with past data; `weight` is "center", "tails", "right" or "left". The `options`
-    are those of `diebold_mariano`, here without the small-sample correction by default.
+    are those of `diebold_mariano`, here by default as published: `hln` is false.
     """
     check_choice("weight", weight, _REGION_WEIGHTS)
     a, b = paired(log_score_a, log_score_b)

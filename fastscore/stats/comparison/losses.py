@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from fastscore.scoring.alignment import align_named
 from fastscore.scoring.alignment.operands import XARRAY, container_of
@@ -47,18 +47,24 @@ def named_columns(losses: Any) -> tuple[tuple[Hashable, ...], Floats]:
     return tuple(range(models)), matrix
 
 
+def degeneracies(a: Floats, b: Floats) -> NDArray[Any]:
+    """For each row, why a - b has no variance to estimate; empty if it has one."""
+    with np.errstate(invalid="ignore"):
+        difference, slack = a - b, ROUNDING * np.maximum(np.abs(a), np.abs(b))
+        lowest, highest = np.fmax.reduce(difference - slack, 1), np.fmin.reduce(difference + slack, 1)
+    cases = [np.isinf(slack).any(axis=1), ~(lowest <= highest), (lowest <= 0) & (highest >= 0)]
+    return np.array([INFINITE, "", IDENTICAL, CONSTANT], object)[np.select(cases, [0, 1, 2], 3)]
+
+
 def degeneracy(a: Floats, b: Floats) -> str:
-    """Why a - b has no variance to estimate; empty if it has one."""
-    if np.isinf(a).any() or np.isinf(b).any():
-        return INFINITE
-    difference, slack = a - b, ROUNDING * np.maximum(np.abs(a), np.abs(b))
-    lowest, highest = np.nanmax(difference - slack), np.nanmin(difference + slack)
-    if lowest > highest:
-        return ""
-    return IDENTICAL if lowest <= 0 <= highest else CONSTANT
+    return degeneracies(a[None], b[None])[0]
+
+
+def units_of(series: Floats) -> Floats:
+    """For each row, a power of two to divide by, exactly, so that squares neither underflow nor overflow."""
+    largest = np.abs(series).max(axis=1, initial=0.0, where=np.isfinite(series))
+    return np.ldexp(1.0, np.frexp(largest)[1] - 1)
 
 
 def unit_of(values: Floats) -> float:
-    """A power of two to divide by, exactly, so that squares neither underflow nor overflow."""
-    largest = np.abs(values[np.isfinite(values)]).max(initial=0.0)
-    return float(np.ldexp(1.0, np.frexp(largest)[1] - 1))
+    return float(units_of(values.reshape(1, -1))[0])

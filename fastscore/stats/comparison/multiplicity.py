@@ -8,9 +8,9 @@ from fastscore.stats.inputs import Floats
 def holm(pvalues: Floats) -> Floats:
     """Holm's (1979) adjustment, which bounds the chance of any false rejection under any dependence.
 
-    NaN stands for a test that could not be run. It stays NaN, and is not counted.
+    A family runs along the last axis. NaN stands for a test that could not be run, and is not counted.
     """
-    order = np.argsort(pvalues)[: np.count_nonzero(~np.isnan(pvalues))]
-    adjusted = np.full(len(pvalues), np.nan)
-    adjusted[order] = np.maximum.accumulate(np.minimum(1.0, pvalues[order] * np.arange(len(order), 0, -1)))
-    return adjusted
+    order = np.argsort(pvalues)
+    remaining = np.count_nonzero(~np.isnan(pvalues), axis=-1, keepdims=True) - np.arange(pvalues.shape[-1])
+    ordered = np.maximum.accumulate(np.minimum(1.0, np.take_along_axis(pvalues, order, -1) * remaining), -1)
+    return np.take_along_axis(ordered, np.argsort(order), -1)

@@ -27,17 +27,20 @@ def time_steps(time: ArrayLike, losses: Floats) -> NDArray[np.intp]:
 
 
 def per_time(totals: Floats, counts: NDArray, weighting: str) -> Floats:
-    """A series whose mean is the panel's, from each time's total and number of cases. No case is a gap.
+    """Series whose means are the panels', from each time's total and weight of cases. No case is a gap.
 
     With every case weighted equally, each time's departure from the mean counts in proportion to its
     cases, which gives the variance of Driscoll and Kraay (1998).
     """
     present = counts > 0
-    means = np.where(present, totals / np.maximum(counts, 1), np.nan)
-    if weighting == "time" or not present.any() or not np.isfinite(means[present]).all():
+    means = totals / np.where(present, counts, np.nan)
+    if weighting == "time":
         return means
-    overall = totals[present].sum() / counts.sum()
-    return overall + (means - overall) * counts / counts[present].mean()
+    with np.errstate(invalid="ignore", divide="ignore"):
+        whole = counts.sum(axis=-1, keepdims=True)
+        overall = totals.sum(axis=-1, keepdims=True) / whole
+        weighted = overall + (means - overall) * counts * (present.sum(axis=-1, keepdims=True) / whole)
+    return np.where(np.isfinite(overall), weighted, means)
 
 
 def reduce_panel(losses: Floats, steps: NDArray[np.intp], weighting: str) -> Floats:

@@ -33,7 +33,8 @@ class Murphy(Record):
 class Corp(Record):
     """score = miscalibration - discrimination + uncertainty, exactly.
 
-    `calibrated` is what each of the distinct `forecasts` should have been: the reliability diagram.
+    `calibrated` is what each of the distinct `forecasts` should have been: the reliability diagram. The `n`
+    rows are worth `effective_n` independent ones.
     """
 
     score: float
@@ -41,6 +42,7 @@ class Corp(Record):
     discrimination: float
     uncertainty: float
     n: int
+    effective_n: float
     forecasts: Floats
     calibrated: Floats
     counts: Floats
@@ -97,6 +99,7 @@ def corp_of(pooled: Pooled, n: int, score: str = "brier") -> Corp:
         discrimination=max(constant - best, 0.0),
         uncertainty=constant,
         n=n,
+        effective_n=n,
         forecasts=pooled.forecasts,
         calibrated=calibrated,
         counts=pooled.counts,

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.special import chdtrc
 
 from fastscore.scoring.alignment import by_label
+from fastscore.stats.calibration.rates import share_band
 from fastscore.stats.events.grouping import Pooled, as_event_forecasts, group_forecasts, pool
 from fastscore.stats.inputs import Floats, as_probabilities, refuse, sums_by
 from fastscore.stats.overlap import at_horizon
@@ -21,6 +22,7 @@ _POINTS_AT_ONCE = 256
 class KernelCalibration(Result):
     """`curve` estimates Pr(event given the forecast) at each point of `grid`.
 
+    A calibrated forecast's curve stays between the rows of `band` 19 times in 20, if rows are independent.
     `calibration_error` and `resolution` are its mean squared distances from the forecast and from the base
     rate. They describe, and are biased near 0 and 1; the p-value is that of regressing y - p on (1, p, p^2).
     """
@@ -30,6 +32,7 @@ class KernelCalibration(Result):
     bandwidth: float
     grid: Floats
     curve: Floats
+    band: Floats
 
 
 @by_label("y", "p")
@@ -54,29 +57,35 @@ def kernel_calibration(
         cells = group_forecasts(pooled.forecasts, max(_MOST_EXACT, int(_CELLS_PER_BANDWIDTH / bandwidth)))
         counts = sums_by(cells, pooled.counts)
         pooled = Pooled(pooled.sums(cells, pooled.forecasts) / counts, counts, sums_by(cells, pooled.events))
-    n, fitted = int(pooled.counts.sum()), _smooth(pooled, pooled.forecasts, bandwidth)
+    n, fitted = int(pooled.counts.sum()), _smooth(pooled, pooled.forecasts, bandwidth)[0]
+    curve, ideal, worth = _smooth(pooled, points, bandwidth)
     return KernelCalibration(
-        **common_fields(or_reason(partial(at_horizon, _quadratic_test, horizon, y, p), n, horizon), n=n),
+        **common_fields(or_reason(partial(at_horizon, quadratic_test, horizon, y, p), n, horizon), n=n),
         calibration_error=np.sum(pooled.counts * (fitted - pooled.forecasts) ** 2) / n,
         resolution=np.sum(pooled.counts * (fitted - pooled.events.sum() / n) ** 2) / n,
         bandwidth=bandwidth,
         grid=points,
-        curve=_smooth(pooled, points, bandwidth),
+        curve=curve,
+        band=share_band(ideal, worth / horizon),
     )
 
 
 def _smooth(pooled: Pooled, points: Floats, bandwidth: float) -> Floats:
-    curve = np.empty(len(points))
+    """The curve, what it would be on average under calibration, and how many rows each point is worth."""
+    curve, ideal, worth = found = np.empty((3, len(points)))
+    expected = pooled.counts * pooled.forecasts
     for start in range(0, len(points), _POINTS_AT_ONCE):
         some = slice(start, start + _POINTS_AT_ONCE)
         exponents = ((points[some, None] - pooled.forecasts) / bandwidth) ** 2 / 2
         # Relative to the nearest forecast, or a point far from them all would give 0 / 0.
         weights = np.exp(exponents.min(axis=1, keepdims=True) - exponents)
-        curve[some] = weights @ pooled.events / (weights @ pooled.counts)
-    return curve
+        totals = weights @ pooled.counts
+        curve[some], ideal[some] = weights @ pooled.events / totals, weights @ expected / totals
+        worth[some] = totals**2 / (weights**2 @ pooled.counts)
+    return found
 
 
-def _quadratic_test(y: Floats, p: Floats) -> Result:
+def quadratic_test(y: Floats, p: Floats) -> Result:
     """The Wald test with the variance p (1 - p) that a calibrated forecast gives y - p."""
     pooled = pool(y, p)
     forecasts = pooled.forecasts

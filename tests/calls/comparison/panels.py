@@ -43,3 +43,19 @@ def assert_same_tables(ours, expected, names=("table", "pairs", "by_time")):
         for row, expected_row in zip(one, other, strict=True):
             close = {k: pytest.approx(v, rel=1e-9) for k, v in expected_row.items() if isinstance(v, float)}
             assert row == expected_row | close
+
+
+HUB = fs.Normal(loc="miss", scale=0.0)
+
+
+def hub(wild_loss):
+    """Stacked models that share no case all together. Only `poor` meets the rival's one wild forecast."""
+    rng = np.random.default_rng(7)
+    day, site = np.divmod(np.arange(120), 4)
+    parts = []
+    for model, loss, first in [("best", 0.6, 10), ("rival", 0.8, 0), ("baseline", 1.0, 5), ("poor", 1.16, 0)]:
+        miss = loss * rng.uniform(0.9, 1.1, 120)
+        miss[13] = wild_loss if model == "rival" else miss[13]
+        table = pa.table({"model": [model] * 120, "day": day, "site": site, "miss": miss, "y": np.zeros(120)})
+        parts.append(table.filter((day >= first) & ((day < 10) | (model != "poor"))))
+    return pa.concat_tables(parts)

@@ -6,7 +6,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
-from scipy.signal import lfilter
 
 import fastscore as fs
 from fastscore.stats.comparison.multiplicity import holm
@@ -96,7 +95,9 @@ def test_skill_against_a_baseline():
 def test_reference_panel():
     given = reference.inputs("panel/date_means")
     columns, models = given_losses(a=20 + given["difference"], b=np.full(324, 20.0))
-    result = compare(pa.table({**columns, "day": given["date"]}), models, scores="absolute_error")
+    result = compare(
+        pa.table({**columns, "day": given["date"]}), models, scores="absolute_error", kernel="rectangular"
+    )
     (pair,) = result.pairs.to_pylist()
     assert pair["model_a"] == "b"
     reference.check("panel/date_means", statistic=-pair["statistic"], pvalue=pair["pvalue"])
@@ -190,32 +191,6 @@ def test_a_mass_outside_a_scores_region_is_no_obstacle():
         compare(table, models, scores="censored_likelihood_below_1")
 
 
-def test_intervals_of_mean_scores_allow_for_persistence():
-    groups, days = 300, 250
-    noise = np.random.default_rng(0).standard_normal((groups, days + 50))
-    columns, models = given_losses(
-        a=20 + lfilter([1], [1, -0.8], noise)[:, 50:].ravel(), b=np.ones(groups * days)
-    )
-    group, day = np.divmod(np.arange(groups * days), days)
-    table = pa.table({**columns, "day": day, "group": group})
-    result = compare(table, models, by="group", horizon=1, scores="absolute_error", reps=2)
-    own = result.table.filter(pc.field("model") == "a")
-    assert 0.92 <= np.mean((own["lower"].to_numpy() < 20) & (own["upper"].to_numpy() > 20)) <= 0.98
-
-
-def test_size_on_panels_of_50_correlated_series():
-    panels, days, series = 300, 40, 50
-    rng = np.random.default_rng(0)
-    shocks = 0.2**0.5 * rng.standard_normal((panels, days, 1)) + 0.8**0.5 * rng.standard_normal(
-        (panels, days, series)
-    )
-    columns, models = given_losses(a=20 + shocks.ravel(), b=np.full(shocks.size, 20.0))
-    panel, day, _ = np.indices(shocks.shape).reshape(3, -1)
-    table = pa.table({**columns, "day": day, "panel": panel})
-    result = compare(table, models, by="panel", horizon=1, scores="absolute_error", reps=2)
-    assert 0.025 <= np.mean(result.pairs["pvalue"].to_numpy() < 0.05) <= 0.08
-
-
 def test_printing_and_pickling():
     result = compare(forecast={"<b>": MODELS["good"], "other\x1b": MODELS["wide"]})
     assert "\x1b" not in repr(result)
@@ -232,6 +207,12 @@ def test_printing_and_pickling():
         ({"baseline": "god"}, "did you mean 'good'"),
         ({"time": "dey"}, "did you mean 'day'"),
         ({"horizon": 0}, "horizon"),
+        ({"horizon": None}, "go together"),
+        ({"unit": "site"}, "not both"),
+        ({"time": None, "unit": "site", "lags": 2}, "need time="),
+        ({"kernel": "cosine", "lags": 2}, "not for cosine"),
+        ({"weights": "region"}, "not numbers"),
+        ({"weights": "y"}, "weights must be finite and at least 0"),
         ({"level": 95}, "level must"),
         ({"data": WIDE.slice(0, 0)}, "nothing to compare"),
         ({"data": WIDE.rename_columns({"region": "score"}), "by": "score"}, "two columns named 'score'"),
@@ -246,6 +227,8 @@ def test_bad_side_by_side_input(options, message):
     ("options", "message"),
     [
         ({"key": None}, "more than once; is a column that identifies a case missing from key="),
+        ({"time": None, "horizon": None, "key": None}, "name the columns that identify one"),
+        ({"weights": "sd"}, "another weight than a rival's"),
         ({"by": "model"}, "names the models"),
         ({"where": "model=good"}, "names only 'good'"),
         ({"baseline": "god"}, "did you mean 'good'"),
@@ -289,15 +272,28 @@ def test_wis_is_compared_only_at_the_same_levels():
 @pytest.mark.parametrize(
     "score",
     [
-        *("pit", "coverage_90", "width_90", "dispersion", "overprediction", "underprediction"),
-        *(fs.pit, fs.normal_score, fs.dispersion, partial(fs.width, level=0.9)),
+        *("coverage_90", "width_90", "dispersion", "overprediction", "underprediction"),
+        *(fs.dispersion, partial(fs.width, level=0.9)),
     ],
 )
-def test_what_is_no_loss_ranks_nothing(score):
-    name = "pit" if score == "pit" else "other"
-    data = long_quantiles(a=[0.05, 0.95], b=[0.05, 0.95])
-    with pytest.raises(ValueError, match=f"{name} is not a loss"):
-        fs.compare(*data, model="model", scores={"wis": "wis", name: score}, **OPTIONS)
+def test_what_is_no_loss_is_shown_and_ranks_nothing(score):
+    table, *rest = long_quantiles(a=[0.05, 0.95], b=[0.05, 0.95])
+    table = changed(table, "v", np.where(np.asarray(table["model"]) == "a", 3, 0.4) * table["v"].to_numpy())
+    result = fs.compare(table, *rest, model="model", scores={"other": score, "wis": "wis"}, **OPTIONS)
+    own = fs.evaluate(table, *rest, by="model", key="day", scores={"other": score}).table.to_pydict()
+    shown = rows(result.table, "other")
+    assert list(shown) == list(rows(result.table, "wis"))
+    assert [shown[model]["mean"] for model in own["model"]] == pytest.approx(own["other"])
+    assert {row[name] for row in shown.values() for name in ("lower", "win_rate", "in_set", "skill")} == {
+        None
+    }
+    assert (result.losses, result.pairs["score"].to_pylist()) == (("wis",), ["wis"])
+
+
+@pytest.mark.parametrize("scores", ["pit", {"z": fs.normal_score}])
+def test_the_pit_is_not_compared(scores):
+    with pytest.raises(ValueError, match="is not a loss"):
+        compare(scores=scores)
 
 
 @pytest.mark.parametrize("models", ["ab", "abc"])

@@ -35,9 +35,11 @@ def check_own_scores(data):
     assert row["shortfall"] == pytest.approx(np.nanmean(3 * np.maximum(y - mu - 1.2815515655446 * sd, 0)))
 
 
-def check_stacked(data):
+def check_stacked(convert):
     options = {"model": "model", "key": "site", "by": "region", "scores": own_scores(), **OPTIONS}
-    assert_same_tables(*(fs.compare(one, STACKED, "y", **options) for one in (data, LONG)))
+    assert_same_tables(*(fs.compare(one, STACKED, "y", **options) for one in (convert(LONG), LONG)))
+    untimed = {"model": "model", "key": ["site", "day"], "by": "region", "weights": "site"}
+    assert_same_tables(*(fs.compare(one, STACKED, "y", **untimed) for one in (convert(LONG), LONG)))
 
 
 def check_side_by_side(data):
@@ -61,14 +63,15 @@ def to_parquet(table, folder):
 )
 def test_local_engines(convert, tmp_path):
     check_own_scores(convert(LONG, tmp_path / "own"))
-    check_stacked(convert(LONG, tmp_path / "long"))
+    folders = iter("ab")
+    check_stacked(lambda table: convert(table, tmp_path / next(folders)))
     check_side_by_side(convert(WIDE, tmp_path / "wide"))
 
 
 @on_dask
 def test_dask(client):
     check_own_scores(to_dask(LONG))
-    check_stacked(to_dask(LONG, 5))
+    check_stacked(lambda table: to_dask(table, 5))
     check_side_by_side(to_dask(WIDE, 5))
     assert collected(fs.score(to_dask(LONG), STACKED, "y", scores=own_scores()))["shortfall"].null_count > 0
 
@@ -76,4 +79,4 @@ def test_dask(client):
 @on_spark
 def test_spark(spark):
     check_own_scores(to_spark(spark, LONG))
-    check_stacked(to_spark(spark, LONG, 4))
+    check_stacked(lambda table: to_spark(spark, table, 4))

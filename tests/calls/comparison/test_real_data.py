@@ -23,7 +23,7 @@ def expected(shared_data):
 @pytest.mark.parametrize("score", ["crps", "log_score"])
 def test_sp500(shared_data, expected, score):
     figures, days = expected["sp500"], pd.read_parquet(shared_data / "sp500_garch.parquet")
-    result = fs.compare(days, SP500, "ret", time="date", horizon=1, scores=score)
+    result = fs.compare(days, SP500, "ret", time="date", horizon=1, scores=score, kernel="rectangular")
     losses = {name: own[score].to_numpy() for name, own in result.by_time.to_pandas().groupby("model")}
     residuals = pd.read_parquet(shared_data / "sp500_residuals.parquet").set_index("fit_id")["std_resid"]
     for name, kind in [("kde", "kde"), ("ecdf", "empirical")][: 1 + (score == "crps")]:
@@ -45,13 +45,19 @@ def test_sp500(shared_data, expected, score):
     )
     for pair in ("norm_minus_t", "norm_minus_kde", "static_minus_norm"):
         a, b = (losses[name] for name in pair.split("_minus_"))
-        assert fs.stats.diebold_mariano(a, b).statistic == statistic(pair, "hln_h1")
+        assert fs.stats.diebold_mariano(a, b, kernel="rectangular").statistic == statistic(pair, "hln_h1")
         assert fs.stats.diebold_mariano(a, b, lags=9, hln=False).statistic == statistic(
             pair, "newey_west_9_lags"
         )
     for block in (10, None):
         found = fs.stats.model_confidence_set(losses, block=block, seed=1)
         assert sorted(found.included) == figures["model_confidence_set_90"]["value"][score]
+
+
+def test_differences_that_persist_for_years_are_not_taken_for_certain(shared_data):
+    models = {name: SP500[name] for name in ("norm", "static")}
+    result = fs.compare(shared_data / "sp500_garch.parquet", models, "ret", time="date", horizon=1)
+    assert 0.01 < result.pairs["pvalue"][1].as_py() < 0.05
 
 
 def test_covid_hub_relative_skill(shared_data, expected):

@@ -10,9 +10,11 @@ import fastscore as fs
 from fastscore.calls.diagnosis.reduction import Reducer
 from fastscore.columns.origin import Origin
 from fastscore.scoring.plan import Plan
+from fastscore.stats.calibration.batteries import panel_batteries
+from fastscore.stats.calibration.panels import COMPONENTS, smooth_components
 from tests.engines.clusters import on_dask, on_spark, to_dask, to_spark
 from tests.forecast_tables import NORMAL, write
-from tests.stats.simulations import errors, panel_battery, panel_errors
+from tests.verdict_simulations import errors, panel_errors
 
 
 def table_of(z, **columns):
@@ -75,7 +77,9 @@ def test_a_series_in_any_order_gets_the_default_tests_with_its_gaps_in_place(hor
 def test_a_panel_is_tested_on_its_means_at_each_time(horizon, arrange):
     z = panel_errors(np.random.default_rng(3), horizon)
     diagnosis = diagnose(arrange(table_of(z)), horizon=horizon)
-    assert found(diagnosis) == pvalues(panel_battery(z, horizon))
+    means = [each.mean(axis=0)[None] for each in smooth_components(ndtr(z), ndtr(z))]
+    (battery,) = panel_batteries(dict(zip(COMPONENTS, means, strict=True)), np.full((1, 100), 50.0), horizon)
+    assert found(diagnosis) == pvalues(battery)
     group = diagnosis.groups[0]
     assert group.histogram.counts.tolist() == np.histogram(ndtr(z), 10, (0, 1))[0].tolist()
     assert group.histogram.effective_n[0] < z.size / 2
@@ -149,11 +153,47 @@ def test_too_little_or_constant_data_never_gives_a_nan_without_a_reason(z, horiz
     assert row["hint"] in repr(diagnosis)
 
 
-def test_a_short_panel_is_told_how_many_times_it_needs():
-    short = table_of(np.random.default_rng(0).normal(size=(4, 11)))
-    assert diagnose(short, horizon=1).groups[0].battery.pvalue > 0
-    hint = diagnose(short, horizon=2).groups[0].hint
-    assert hint == "Not tested: found 11 times, and a panel needs 8 that lie 2 steps apart."
+def test_a_short_panel_is_told_how_many_times_it_needs_and_how_far_off_it_looks():
+    z = 5 * np.random.default_rng(0).normal(size=(40, 11))
+    assert diagnose(table_of(z), horizon=3).groups[0].faults == ("too narrow",)
+    hint = diagnose(table_of(z), horizon=4).groups[0].hint
+    assert hint.startswith("Not tested: found 11 times, and a panel needs 13 at a horizon of 4.")
+    assert f"90% intervals cover {np.mean(abs(z) < 1.644854):.1%}" in hint
+    assert f"spread is {z.std():.2f}" in hint
+
+
+def test_bias_spread_and_tails_are_those_of_the_normal_scores():
+    z = np.random.default_rng(0).standard_t(4, (4, 500))
+    for table in (table_of(z), table_of(z.ravel())):
+        (row,) = diagnose(table).table.select(["bias", "spread", "below_1", "above_99"]).to_pylist()
+        assert list(row.values()) == pytest.approx(
+            [z.mean(), z.std(), np.mean(z < -2.326348), np.mean(z > 2.326348)]
+        )
+
+
+def test_a_tiny_autocorrelation_in_many_rows_is_no_fault():
+    (group,) = diagnose(table_of(errors(np.random.default_rng(0), 1, (200_000,), 0.02))).groups
+    assert group.battery.pvalue < 1e-6
+    assert group.hint.startswith("Looks nearly right")
+
+
+def test_the_sp500s_static_normal_has_thin_tails_and_is_not_too_wide(shared_data):
+    forecast = fs.Normal(loc="static_mu", scale="static_sd")
+    (group,) = fs.diagnose(
+        shared_data / "sp500_garch.parquet", forecast, "ret", time="date", horizon=1
+    ).groups
+    assert (round(group.spread, 2), round(group.below_1, 4)) == (1.18, 0.0256)
+    assert group.hint.startswith("Has tails too thin (2.6% of outcomes lie below the 1% quantile")
+    assert "too wide" not in group.hint
+
+
+def test_a_small_ensemble_is_told_what_coverage_to_expect():
+    draws = np.random.default_rng(0).standard_normal((11, 4000))
+    table = table_of(draws[0], **{f"m{n}": draws[n] for n in range(1, 11)})
+    diagnosis = diagnose(table, fs.Ensemble(members=[f"m{n}" for n in range(1, 11)]), seed=0)
+    assert diagnosis.table["coverage_90"][0].as_py() == pytest.approx(9 / 11, abs=0.02)
+    assert "An ideal ensemble of 10 members has coverage_50 = 0.45 and coverage_90 = 0.82." in repr(diagnosis)
+    assert diagnosis.groups[0].faults == ()
 
 
 def test_groups_of_every_kind_lie_side_by_side_and_the_result_pickles():
@@ -189,7 +229,8 @@ def event_table():
 
 
 def test_draws_are_those_of_score_and_repeats_show_their_range():
-    table, forecast = event_table(), fs.Bernoulli(p="p")
+    table, forecast = event_table(), fs.Binomial(n=2, p="p")
+    table = table.set_column(2, "y", table["y"].cast(pa.float64()))
     diagnosis = diagnose(shuffled(table), forecast, seed=3, repeats=4)
     (group,), (row,) = diagnosis.groups, diagnosis.table.to_pylist()
     scored = fs.score(table, forecast, "y", scores="pit", key="t", seed=3)
@@ -244,7 +285,7 @@ def test_what_leaves_a_worker_grows_with_the_times_and_not_with_the_rows():
         ({"by": "t"}, "cannot also define groups"),
         ({"by": "spread"}, "two columns named 'spread'"),
         ({"repeats": 0}, "repeats must be"),
-        ({"horizon": "mu"}, "column 'mu'.*not 0.0"),
+        ({"horizon": "y"}, "column 'y'.*not 0.1"),
     ],
 )
 def test_bad_arguments_are_named(keywords, message):

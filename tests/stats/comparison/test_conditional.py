@@ -11,7 +11,9 @@ def test_giacomini_white_reference(case, options):
     reference.check(case, statistic=result.statistic, pvalue=result.pvalue)
 
 
-@pytest.mark.parametrize(("case", "options"), [("mz/h1", {}), ("mz/overlap", {"horizon": 4, "lags": 8})])
+@pytest.mark.parametrize(
+    ("case", "options"), [("mz/h1", {"lags": 0}), ("mz/overlap", {"horizon": 4, "lags": 8})]
+)
 def test_mincer_zarnowitz_reference(case, options):
     result = stats.mincer_zarnowitz(**reference.inputs(case), **options)
     reference.check(case, statistic=result.statistic, pvalue=result.pvalue, coef=result.coef, se=result.se)
@@ -26,7 +28,7 @@ def test_instruments_find_a_winner_that_changes_with_the_regime():
     rng = np.random.default_rng(1)
     regime = np.tile([1.0, -1.0], 200)
     a, b = regime + rng.standard_normal(400), np.zeros(400)
-    assert stats.diebold_mariano(a, b).pvalue > 0.05
+    assert stats.diebold_mariano(a, b, kernel="rectangular").pvalue > 0.05
     assert stats.giacomini_white(a, b, instruments=regime).pvalue < 1e-10
 
 

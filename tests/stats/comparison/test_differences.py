@@ -29,7 +29,7 @@ def test_lags_alone_mean_newey_west():
 
 def test_negative_variance_falls_back_to_bartlett_and_warns():
     with pytest.warns(RuntimeWarning, match="Bartlett"):
-        result = stats.diebold_mariano(*losses("dm/negative"), horizon=2)
+        result = stats.diebold_mariano(*losses("dm/negative"), horizon=2, kernel="rectangular")
     reference.check("dm/negative", statistic=result.statistic, pvalue=result.pvalue)
     assert (result.kernel, result.lags) == ("bartlett", 1)
 
@@ -37,7 +37,7 @@ def test_negative_variance_falls_back_to_bartlett_and_warns():
 @pytest.mark.parametrize(
     ("case", "options"),
     [
-        ("panel/date_means", {"horizon": 2}),
+        ("panel/date_means", {"horizon": 2, "kernel": "rectangular"}),
         ("panel/driscoll_kraay", {"weighting": "case", "lags": 3, "hln": False}),
     ],
 )
@@ -61,7 +61,9 @@ def test_amisano_giacomini_matches_and_warns(weight):
 def test_one_step_interval_is_the_paired_t_interval():
     a, b = losses("dm/h1")
     expected = scipy_stats.ttest_rel(a, b).confidence_interval(0.9)
-    np.testing.assert_allclose(stats.diebold_mariano(a, b, level=0.9).interval, expected, rtol=1e-10)
+    np.testing.assert_allclose(
+        stats.diebold_mariano(a, b, level=0.9, kernel="rectangular").interval, expected, rtol=1e-10
+    )
 
 
 @pytest.mark.parametrize("test", [stats.diebold_mariano, stats.giacomini_white])
@@ -118,6 +120,31 @@ def test_degenerate_results_still_report_the_mean():
     b[0] = np.inf
     result = stats.diebold_mariano(a, b)
     assert (result.mean, result.degenerate) == (-np.inf, True)
+
+
+def test_the_default_is_a_t_test_on_the_slowest_cosine_waves():
+    d = np.random.default_rng(0).standard_normal(49) + 0.3
+    waves = np.arange(1, 8)
+    cosines = np.cos(np.pi * waves[:, None] * (np.arange(49) + 0.5) / 49)
+    seen = 0.6**2 / (1 + 0.4**2 - 0.8 * np.cos(np.pi * waves / 49))  # the spectrum of an AR(1) of 0.4
+    se = math.sqrt(2 * np.mean((cosines @ d) ** 2) / seen.mean()) / 49
+    result = stats.diebold_mariano(d, np.zeros(49))
+    assert (result.kernel, result.df, result.se) == ("cosine", 7, pytest.approx(se))
+    assert result.pvalue == pytest.approx(2 * scipy_stats.t.sf(abs(d.mean()) / se, 7))
+
+
+def test_three_horizons_of_times_give_a_mean_and_no_pvalue():
+    a, b = np.random.default_rng(0).random((2, 13))
+    short = stats.diebold_mariano(a[:12], b[:12], horizon=4)
+    assert (short.mean, math.isnan(short.pvalue)) == (pytest.approx(np.mean(a[:12] - b[:12])), True)
+    assert "needs 13" in short.note
+    assert 0 < stats.diebold_mariano(a, b, horizon=4).pvalue < 1
+
+
+def test_forecasts_a_horizon_apart_do_not_overlap():
+    a, b = np.random.default_rng(0).random((2, 120))
+    thinned = stats.diebold_mariano(np.where(np.arange(120) % 4, np.nan, a), b, horizon=4)
+    assert thinned.pvalue == pytest.approx(stats.diebold_mariano(a[::4], b[::4]).pvalue, rel=0.01)
 
 
 def test_a_gap_is_not_closed():

@@ -1,0 +1,112 @@
+"""How large a forecast's faults are: where its outcomes lie, on the scale of its normal scores."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import ndtr, ndtri, owens_t
+
+from fastscore.stats.calibration.levels import QuantileCoverage
+from fastscore.stats.calibration.panels import COMPONENTS, smooth_components
+from fastscore.stats.inputs import Floats
+
+FAR = 0.01  # the probability of each far tail
+TERMS = (*COMPONENTS, "z", "squared_z", "inexact", "below", "above")
+# Any test rejects long before this, and sums of squares stay finite.
+_LARGEST_SCORE = 1e70
+
+
+class Shape(NamedTuple):
+    """`components` are the means of the PIT's smooth components, and `below` and `above` its far tails.
+
+    If `exact`, `bias` and `spread` are the normal scores' own mean and standard deviation.
+    """
+
+    bias: float
+    spread: float
+    exact: bool
+    components: Sequence[float]
+    below: float
+    above: float
+
+
+def shape_terms(lower: Floats, upper: Floats, z_lower: Floats, z_upper: Floats) -> dict[str, Floats]:
+    """What is averaged over rows to give a `Shape`, from each row's PIT interval."""
+    inexact = (z_lower != z_upper) | np.isinf(z_upper)
+    z = np.where(inexact, 0.0, np.clip(z_upper, -_LARGEST_SCORE, _LARGEST_SCORE))
+    terms = dict(zip(COMPONENTS, smooth_components(lower, upper), strict=True))
+    below, above = 1.0 * (upper < FAR), 1.0 * (lower > 1 - FAR)
+    if (wide := lower < upper).any():
+        width = np.where(wide, upper - lower, 1.0)
+        below = np.where(wide, np.clip((FAR - lower) / width, 0, 1), below)
+        above = np.where(wide, np.clip((upper - (1 - FAR)) / width, 0, 1), above)
+    return terms | {"z": z, "squared_z": z * z, "inexact": 1.0 * inexact, "below": below, "above": above}
+
+
+def shape_of(means: dict[str, float]) -> Shape:
+    """From the means of `shape_terms`."""
+    components, exact = [means[name] for name in COMPONENTS], not means["inexact"]
+    if exact:
+        bias, spread = means["z"], math.sqrt(max(means["squared_z"] - means["z"] ** 2, 0.0))
+    else:
+        bias, spread = bias_and_spread(*components[:2])
+    return Shape(bias, spread, exact, components, means["below"], means["above"])
+
+
+def shape_of_levels(coverage: QuantileCoverage) -> Shape:
+    """Of quantile forecasts. Their bias and spread are the line through the levels on normal paper."""
+    levels, shares = coverage.levels, coverage.nearest
+    edges, running = np.concatenate([[0], levels, [1]]), np.concatenate([[0], shares, [1]])
+    components = [float(np.diff(running) @ each) for each in smooth_components(edges[:-1], edges[1:])]
+    below, up_to = np.interp([FAR, 1 - FAR], edges, running).tolist()
+
+    seen = (shares > 0) & (shares < 1)
+    x, y = ndtri(shares[seen]), ndtri(levels[seen])
+    if len(np.unique(x)) > 1:
+        # Each level counts by the precision of its share.
+        weights = np.exp(-x * x) / (shares[seen] * (1 - shares[seen]))
+        spread, bias = np.polynomial.polynomial.polyfit(x, y, 1, w=np.sqrt(weights))[::-1].tolist()
+    elif len(levels) == 1:
+        bias, spread = float(ndtri(levels[0]) - ndtri(shares[0])), math.nan
+    else:
+        bias, spread = bias_and_spread(*components[:2])
+    return Shape(bias, spread, False, components, below, 1 - up_to)
+
+
+def bias_and_spread(linear: float, quadratic: float) -> tuple[float, float]:
+    """The normal scores N(bias, spread^2) whose PITs have these means of the first two smooth components.
+
+    They describe the bulk of the outcomes and not the tails. Unlike the scores' own mean and variance, they
+    exist for forecasts with jumps and when some outcomes were ruled out. If every PIT is at one end, the bias
+    is infinite and the spread unknown.
+    """
+    mean = 0.5 + linear / math.sqrt(12)
+    if min(mean, 1 - mean) < 1e-9:
+        return math.copysign(math.inf, linear), math.nan
+    # With h = Phi^-1(E u) and a = (1 + 2 spread^2)^(-1/2), E u (1 - u) is twice Owen's T(h, a).
+    h, target = float(ndtri(mean)), (1 - quadratic / math.sqrt(5)) / 12
+    if target >= owens_t(h, 1.0):
+        return h, 0.0
+    if target <= 1e-15:
+        return math.copysign(math.inf, h) if h else 0.0, math.inf
+    a = brentq(lambda a: owens_t(h, a) - target, 0.0, 1.0, xtol=1e-300)
+    spread = math.sqrt((1 / a**2 - 1) / 2)
+    return h * math.hypot(1, spread), spread
+
+
+# Equally likely normal scores, to average over.
+_SCORES = ndtri((np.arange(400) + 0.5) / 400)
+
+
+def normal_skew(bias: float, spread: float) -> float:
+    """The mean of the cubic component that a bias and a spread alone give."""
+    x = 2 * ndtr(bias + spread * _SCORES) - 1
+    return math.sqrt(7) / 2 * float(x @ (5 * x * x - 3)) / len(x)
+
+
+def normal_tails(bias: float, spread: float) -> float:
+    """The share of outcomes in the two far tails that a bias and a spread alone give."""
+    edge = ndtri(FAR)
+    return float(ndtr((edge - bias) / spread) + ndtr((edge + bias) / spread))
