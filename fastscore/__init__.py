@@ -10,9 +10,10 @@ __version__ = "0.1.0"
 # Public names load on first use, so that `fastscore --help` never waits for numba. A name comes from
 # the first of these packages that has it in its `__all__`.
 _PACKAGES = ("families", "scoring", "summaries", "calls", "modelling", "reports")
-_MODULES = ("plots", "stats")
+_MODULES = ("formulas", "plots", "stats")
 
 if TYPE_CHECKING:
+    from fastscore import formulas as formulas
     from fastscore import plots as plots
     from fastscore import stats as stats
     from fastscore.calls import *  # noqa: F403

@@ -8,6 +8,10 @@ class InvalidForecast(ValueError):
     """A parameter or an outcome lies outside its domain."""
 
 
+class FormulaError(TypeError, ValueError):
+    """A family of one's own is written in a way that cannot be compiled."""
+
+
 def unknown(kind: str, name: str, known: Iterable[str], place: str = "") -> ValueError:
     """The error for a `name` that is no known column, score or family, with the nearest names."""
     names = list(known)

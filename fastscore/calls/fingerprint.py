@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from fastscore.compilation.pinning import Pins
 from fastscore.families import Forecast
 
 
@@ -18,10 +19,20 @@ def fingerprint(value: Any) -> str:
     return hashlib.sha256(repr(_plain(value)).encode()).hexdigest()
 
 
+def _definition(family: type[Forecast]) -> list[Any]:
+    """What a family of the user's own computes. One that overrides `model` always counts as changed."""
+    if family.is_built_in():
+        return []
+    if family.model is not Forecast.model or not hasattr(family, "formulas"):
+        return [secrets.token_hex(16)]
+    domains = family.outcomes, *(parameter.domain for parameter in family.parameters.values())
+    return [Pins().described((tuple(family.formulas.named.items()), family.formulas.rules, domains))[1]]
+
+
 def _plain(value: Any) -> Any:
     """Nested lists whose `repr` says all there is to say about `value`."""
     if isinstance(value, Forecast):
-        return [type(value).__qualname__, _plain(value.given)]
+        return [type(value).__qualname__, _plain(value.given), *_definition(type(value))]
     if dataclasses.is_dataclass(value) and not isinstance(value, type) and not callable(value):
         fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
         return [type(value).__qualname__, _plain(fields)]

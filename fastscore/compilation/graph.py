@@ -28,9 +28,6 @@ class Graph:
     def call(self, function: Any, *arguments: int) -> int:
         return self._node(function, *arguments)
 
-    def functions(self) -> list[Any]:
-        return [head for head, *_ in self._nodes if callable(head)]
-
     def fuse(self, results: Sequence[int], is_sound: int, status: int) -> Deferred:
         """A function from the tuple of inputs to a tuple of lanes, a boolean and lanes: these nodes' values.
 

@@ -25,8 +25,17 @@ def backend(name: str) -> ModuleType:
 class Deferred:
     """A function that only compiled code can call. `make` gives numba's version of it."""
 
-    def __init__(self, name: str, make: Callable[[], Any]) -> None:
-        self._name, self._make = name, make
+    __wrapped__: Any
+    __qualname__: str
+
+    def __init__(self, name: str, make: Callable[[], Any], is_inlined: bool = True) -> None:
+        self._name, self._make, self.is_inlined = name, make, is_inlined
+
+    def __reduce__(self) -> Any:
+        """A user's function travels as its code, since a worker cannot import a notebook."""
+        if cache.source_digest(self.__module__) and "<locals>" not in self.__qualname__:
+            return self.__qualname__
+        return inline if self.is_inlined else outline, (self.__wrapped__,)
 
     @functools.cached_property
     def made(self) -> Any:
@@ -40,12 +49,12 @@ class Deferred:
         return self._name
 
 
-def _deferred(function: Callable[..., Any], make: Callable[[], Any]) -> Any:
+def _deferred(function: Callable[..., Any], make: Callable[[], Any], is_inlined: bool = True) -> Any:
     name = f"{function.__module__}.{function.__qualname__}"
-    if function.__closure__:
+    if function.__closure__ and cache.source_digest(function.__module__):  # users' are named when pinned
         captured = repr([cell.cell_contents for cell in function.__closure__])
         name += f"_{hashlib.sha256(captured.encode()).hexdigest()[:20]}"
-    return functools.update_wrapper(Deferred(name, make), function)
+    return functools.update_wrapper(Deferred(name, make, is_inlined), function)
 
 
 def inline(function: Function) -> Function:
@@ -55,7 +64,14 @@ def inline(function: Function) -> Function:
 
 def outline(function: Function) -> Function:
     """Like `inline`, but it may stay a call: for long or rarely run code, which compiles faster so."""
-    return _deferred(function, lambda: backend("helpers").helper(function, forceinline=False))
+    return _deferred(
+        function, lambda: backend("helpers").helper(function, forceinline=False), is_inlined=False
+    )
+
+
+def own_function(function: Callable[..., Any], name: str, is_inlined: bool) -> Deferred:
+    """A user's function, under a name that covers all that it depends on."""
+    return Deferred(name, lambda: backend("helpers").helper(function, is_inlined, is_users=True), is_inlined)
 
 
 def primitive(function: Function) -> Function:

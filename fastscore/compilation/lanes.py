@@ -18,6 +18,9 @@ Lanes: TypeAlias = Any  # float64
 Bits: TypeAlias = Any  # 64-bit integers, which wrap around, shift logically and compare as signed
 Mask: TypeAlias = Any  # booleans
 
+# The functions behind `**`, by whether the exponent is lanes. `special` defines them, since they need log.
+POWERS: dict[bool, Any] = {}
+
 
 @primitive
 def where(mask: Mask, chosen: Lanes, otherwise: Lanes) -> Lanes:

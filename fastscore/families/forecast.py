@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from types import MappingProxyType
 from typing import Any, ClassVar, NamedTuple, NoReturn, Self, Unpack, dataclass_transform
 
-from fastscore.errors import unknown
+from fastscore.errors import FormulaError, unknown
 from fastscore.families.domains import ANY_NUMBER, Domain
 from fastscore.families.formulas import Formulas
 from fastscore.families.options import Options
@@ -38,10 +38,10 @@ class Forecast:
     advice: ClassVar[Mapping[str, str]] = {}  # for a score that the family lacks: what to do instead
     one_of: ClassVar[tuple[str, ...]] = ()  # alternative parameters, of which exactly one is given
 
-    parameters: ClassVar[dict[str, Parameter]]
-    settings: ClassVar[dict[str, Setting]]
-    _lists: ClassVar[list[Parameter]]
-    _defaults: ClassVar[dict[str, Any]]
+    parameters: ClassVar[dict[str, Parameter]] = {}
+    settings: ClassVar[dict[str, Setting]] = {}
+    _lists: ClassVar[list[Parameter]] = []
+    _defaults: ClassVar[dict[str, Any]] = {}
 
     def __init_subclass__(cls) -> None:
         fields = {name: field for name, field in vars(cls).items() if isinstance(field, Parameter | Setting)}
@@ -49,6 +49,7 @@ class Forecast:
             return
         for name in fields:
             delattr(cls, name)
+        fields = {**cls.parameters, **cls.settings, **fields}
         cls.parameters = {name: field for name, field in fields.items() if isinstance(field, Parameter)}
         cls.settings = {name: field for name, field in fields.items() if isinstance(field, Setting)}
         cls._lists = [field for field in cls.parameters.values() if field.vector]
@@ -57,7 +58,13 @@ class Forecast:
         cls.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
             [inspect.Parameter(name, keyword, default=default) for name, default in cls._defaults.items()]
         )
-        FAMILIES[cls.__name__] = cls
+        taken = FAMILIES.get(cls.__name__)
+        if not (taken and taken.is_built_in()):  # a notebook may define its own again
+            FAMILIES[cls.__name__] = cls
+
+    @classmethod
+    def is_built_in(cls) -> bool:
+        return cls.__module__.startswith("fastscore.families.")
 
     def __init__(self, *positional: NoReturn, **keywords: Any) -> None:
         family = type(self).__name__
@@ -117,7 +124,12 @@ class Forecast:
         }
 
     def model(self) -> Model:
-        return Model(self.formulas, self.arguments())
+        if type(formulas := getattr(self, "formulas", None)) is not Formulas:
+            raise FormulaError(
+                f"{type(self).__name__} has no formulas: give the class formulas = Formulas(cdf, crps, ...), "
+                "with Formulas from fastscore.formulas"
+            )
+        return Model(formulas, self.arguments())
 
     def transformed_model(self, transform: str) -> Model:
         """The model of the forecast and its outcome on the scale of one of `transforms.TRANSFORMS`."""
@@ -189,10 +201,14 @@ class Forecast:
         return _apply("variance", 0.0, self, options)
 
 
-def checked(forecast: Any) -> Forecast:
-    if not isinstance(forecast, Forecast):
-        raise TypeError(f"expected a forecast such as fs.Normal(...), not a {type(forecast).__name__}")
-    return forecast
+def checked(forecast: Any, problem: str = "expected a forecast such as fs.Normal(...)") -> Forecast:
+    if isinstance(forecast, Forecast):
+        return forecast
+    if any(base.__module__.startswith("scipy.stats") for base in type(forecast).__mro__):
+        raise TypeError("this is a SciPy distribution: make it a forecast with fs.from_scipy(distribution)")
+    if isinstance(forecast, type) and issubclass(forecast, Forecast):
+        raise TypeError(f"{forecast.__name__} is a family: call it with its parameters to make a forecast")
+    raise TypeError(f"{problem}, not a {type(forecast).__name__}")
 
 
 def _apply(formula: str, point: Values, forecast: Forecast, options: Options) -> Any:

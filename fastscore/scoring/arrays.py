@@ -10,7 +10,7 @@ from fastscore.columns.arrays import ARROW_ARRAYS, empty_column, from_float64
 from fastscore.columns.hashing import hash_keys, key_columns
 from fastscore.compilation.lanes import WIDTH
 from fastscore.families.domains import ANY_NUMBER, PROBABILITY
-from fastscore.families.forecast import Forecast
+from fastscore.families.forecast import Forecast, checked
 from fastscore.families.formulas import Formula
 from fastscore.families.parameters import point
 from fastscore.scoring import faults, feeds
@@ -108,10 +108,7 @@ def apply_score(
     formula: Formula, y: Any, forecast: Forecast, more: Arguments | None = None, **options: Any
 ) -> Any:
     """A score of the outcomes `y`, which must lie in the family's domain."""
-    if not isinstance(forecast, Forecast):
-        raise TypeError(
-            f"pass the outcomes first and a forecast such as fs.Normal second, not {type(forecast).__name__}"
-        )
+    checked(forecast, "pass the outcomes first and a forecast such as fs.Normal second")
     is_plain = formula in ("crps", "log_score") and not more and options in _PLAIN_OPTIONS
     if is_plain and (scores := direct_score(formula, y, forecast)) is not None:
         return scores

@@ -37,7 +37,7 @@ def direct_score(score: Formula, y: Any, forecast: Forecast) -> NDArray[np.float
         slots.append((name, parameter, COLUMN))
         inputs.append(value)
     try:
-        kernel, constants, _, _ = program(formulas, tuple(slots), (score,))
+        kernel, constants, *_ = program(formulas, tuple(slots), (score,))
     except Unavailable:
         return None
     output = np.empty(shape)

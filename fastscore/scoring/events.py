@@ -7,7 +7,7 @@ from typing import Any, Unpack
 from fastscore.compilation import inline
 from fastscore.compilation.lanes import Lanes, maximum, where
 from fastscore.families.domains import ANY_NUMBER
-from fastscore.families.forecast import Forecast
+from fastscore.families.forecast import Forecast, checked
 from fastscore.families.formulas import term
 from fastscore.families.options import Options
 from fastscore.families.parameters import Values, point
@@ -52,6 +52,5 @@ def event_probability(
     forecast: Forecast, *, above: Values = None, below: Values = None, **options: Unpack[Options]
 ) -> Any:
     """P(above < y < below) for each row. Either threshold may be left out; neither belongs to the event."""
-    if not isinstance(forecast, Forecast):
-        raise TypeError(f"expected a forecast such as fs.Normal(...), not {type(forecast).__name__}")
+    checked(forecast)
     return apply(PROBABILITY, thresholds(above, below), forecast, **options)

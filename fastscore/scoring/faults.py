@@ -56,4 +56,7 @@ def lacking(forecast: Forecast, name: str, attempt: Callable[[str], object]) -> 
     advice = f"{forecast.advice[name]}. " if name in forecast.advice else ""
     if isinstance(forecast, ByFamily):
         advice = "It has a score only if each of its forecasts does. "
-    return ValueError(f"{type(forecast).__name__} has no {name}. {advice}Its scores are {', '.join(offered)}")
+    if not forecast.is_built_in():
+        advice = advice or "Add a formula of that name, or those that it follows from, to its Formulas. "
+    scores = f"Its scores are {', '.join(offered)}" if offered else "It has no score at all yet"
+    return ValueError(f"{type(forecast).__name__} has no {name}. {advice}{scores}")

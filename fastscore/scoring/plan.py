@@ -17,7 +17,7 @@ from fastscore.columns.origin import Origin
 from fastscore.columns.status import INVALID, SCORED
 from fastscore.errors import unknown
 from fastscore.families.domains import ANY_NUMBER, POSITIVE
-from fastscore.families.forecast import Forecast
+from fastscore.families.forecast import Forecast, checked
 from fastscore.families.formulas import Formula
 from fastscore.families.parameters import Parameter, column_name, point
 from fastscore.families.transforms import check_transform
@@ -70,10 +70,7 @@ class Plan:
         scaled_by: str | None = None,
         transform: str | None = None,
     ) -> None:
-        if not isinstance(forecast, Forecast):
-            raise TypeError(
-                f"forecast must be a forecast such as fs.Normal(...), not {type(forecast).__name__}"
-            )
+        checked(forecast, "forecast must be a forecast such as fs.Normal(...)")
         if column_name(observed) is None:
             raise TypeError(f"observed must name a column, not be of type {type(observed).__name__}")
         if seed is not None and not isinstance(seed, numbers.Integral):

@@ -2,13 +2,14 @@
 
 import functools
 import inspect
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from fastscore.columns.status import INVALID, SCORED
 from fastscore.compilation import Kernel, float64, reads, uint8, writes
-from fastscore.compilation.cache import source_digest
 from fastscore.compilation.graph import Graph
+from fastscore.compilation.pinning import Pins
+from fastscore.errors import FormulaError, unknown
 from fastscore.families.brier import BRIER
 from fastscore.families.derived import DERIVED
 from fastscore.families.formulas import Formula, Formulas, Rule, Term
@@ -41,6 +42,7 @@ class Program(NamedTuple):
     constants: tuple[float, ...]
     checks: tuple[Slot | Rule, ...]
     used: frozenset[str]  # the names that the results and the rules read
+    pins: Pins | None  # of users' formulas
 
 
 class Unavailable(LookupError):
@@ -51,7 +53,8 @@ class _Builder:
     def __init__(
         self, slots: tuple[Slot, ...], points: Mapping[str, Formula], replaced: Mapping[str, Formula]
     ) -> None:
-        self.graph = Graph()
+        self.graph, self.pins = Graph(), Pins()
+        self.unfinished: set[Any] = set()
         self.row = self.graph.input()
         self.constants: dict[float, int] = {}
         self.checks: dict[int, Slot | Rule] = {}
@@ -116,7 +119,10 @@ class _Builder:
             return self.value(formula.formula, formula.within or formulas, {**bound, **bindings})
         if callable(formula):
             needs = inspect.signature(formula).parameters
-            return self.graph.call(formula, *[self._named(name, formulas, bound) for name in needs])
+            function = self.pins.function(formula)
+            if function is not formula:
+                self._check_needs(formula.__name__, needs, formulas, bound)
+            return self.graph.call(function, *[self._named(name, formulas, bound) for name in needs])
         # A number is an input, so that one kernel serves every level and threshold.
         if formula not in self.constants:
             self.constants[formula] = self.graph.call(readers.read_number, self.graph.input())
@@ -130,9 +136,24 @@ class _Builder:
         formula = formulas.named.get(name, _FALLBACK.named.get(name))
         if formula is None:
             raise Unavailable(name)
+        if (request := (name, formulas, *bound.items())) in self.unfinished:
+            raise FormulaError(
+                f"the formula {name} needs itself: an argument's name means the formula of that name"
+            )
+        self.unfinished.add(request)
         node = self.value(formula, formulas, bound)
+        self.unfinished.remove(request)
         self._add_rules(name, formulas, bound)
         return node
+
+    def _check_needs(
+        self, user: str, needs: Iterable[str], formulas: Formulas, bound: Mapping[str, int]
+    ) -> None:
+        """A name that a user's formula needs in vain is a slip, and not a score that the family lacks."""
+        known = [*self.arguments, *bound, *formulas.named]
+        for name in needs:
+            if name not in known and name not in _FALLBACK.named:
+                raise FormulaError(str(unknown("argument", name, known, f"the formula {user}")))
 
     def _add_rules(self, needed_by: str | None, formulas: Formulas, bound: Mapping[str, int]) -> None:
         for rule in (*formulas.rules, *_FALLBACK.rules):
@@ -158,8 +179,17 @@ class _Builder:
 _kernels: dict[str, Kernel] = {}
 
 
+def program(*request: Any) -> Program:
+    """`_program`, made anew if a user has since changed something that its formulas read."""
+    found = _program(*request)
+    if found.pins and not found.pins.are_current():
+        _program.cache_clear()
+        return _program(*request)
+    return found
+
+
 @functools.lru_cache(maxsize=1024)
-def program(
+def _program(
     formulas: Formulas,
     inputs: tuple[tuple[Any, ...], ...],
     asked: tuple[Formula, ...],
@@ -184,9 +214,9 @@ def program(
     fused = builder.graph.fuse(nodes, *builder.verdict())
     given = tuple(slot.kind for slot in slots) + (float64,) * len(builder.constants)
     signature = (given, (writes(float64),) * len(results), writes(uint8))
-    # Only within the package does a function's name pin down its code.
-    known = all(source_digest(function.__module__) for function in builder.graph.functions())
-    kernel = Kernel(loop.row_loop(fused), signature, repr(fused), cached=known)
-    if known:
+    pins = builder.pins
+    kernel = Kernel(loop.row_loop(fused), signature, repr(fused), cached=pins.are_described)
+    if pins.are_described:
         kernel = _kernels.setdefault(f"{fused}{signature}", kernel)
-    return Program(kernel, tuple(builder.constants), tuple(builder.checks.values()), frozenset(builder.used))
+    constants, checked = tuple(builder.constants), tuple(builder.checks.values())
+    return Program(kernel, constants, checked, frozenset(builder.used), pins if pins.are_needed else None)

@@ -5,14 +5,18 @@ import sys
 
 from fastscore.compilation import inline
 from fastscore.compilation.lanes import (
+    POWERS,
     Bits,
     Lanes,
     as_bits,
+    floor,
     fma,
     from_bits,
     maximum,
     minimum,
     polynomial,
+    splat,
+    sqrt,
     where,
 )
 from fastscore.special.coefficients import ATANH, EXP2, EXPM1
@@ -146,3 +150,27 @@ def sqrt_by_products(x: Lanes) -> Lanes:
     root = x * inverse
     rest = fma(-root, inverse, 1.0)
     return fma(root * rest, polynomial(rest, (1 / 2, 3 / 8, 5 / 16)), root)
+
+
+@inline
+def power(x: Lanes, exponent: Lanes) -> Lanes:
+    """x^exponent. A negative x has only whole powers. The relative error grows with |exponent log x|."""
+    size = where((exponent == 0.0) | (abs(x) == 1.0), 1.0, exp(exponent * log(abs(x))))
+    is_even = floor(0.5 * exponent) == 0.5 * exponent
+    return where(x < 0.0, where(floor(exponent) == exponent, where(is_even, size, -size), NAN), size)
+
+
+@inline
+def _power_of_number(x: Lanes, exponent: float) -> Lanes:
+    """Where the exponent is a constant, only one branch is compiled, and a whole one becomes products."""
+    if exponent == 0.5:
+        return sqrt(x)
+    if not (abs(exponent) <= 64 and exponent == int(exponent)):
+        return power(x, exponent)
+    result, rest = splat(1.0), abs(int(exponent))
+    while rest:
+        result, x, rest = result * x if rest & 1 else result, x * x, rest >> 1
+    return result if exponent >= 0 else 1.0 / result
+
+
+POWERS.update({True: power, False: _power_of_number})

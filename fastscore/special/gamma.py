@@ -37,6 +37,12 @@ def log_gamma1p(a: Lanes) -> Lanes:
     return where(a > 1.5, large, small)
 
 
+@inline
+def log_gamma(a: Lanes) -> Lanes:
+    """log Gamma(a), for a above 0."""
+    return log_gamma1p(a) - log(a)
+
+
 @outline
 def log_gamma_slope(b: Lanes, a: Lanes) -> Lanes:
     """(log Gamma(b + a) - log Gamma(b))/a for b >= 1 and a >= 0, to an absolute 1e-14 however small a is."""

@@ -10,6 +10,7 @@ from numba.extending import intrinsic
 from fastscore.compilation.backend.lanes import LANES
 from fastscore.compilation.backend.memory import align_spills
 from fastscore.compilation.graph import INPUT
+from fastscore.errors import FormulaError
 
 
 def _callee(function: Any, kinds: Sequence[Any], arguments: Sequence[int]) -> Any:
@@ -27,6 +28,14 @@ def fused(nodes: Sequence[tuple[Any, ...]], results: Sequence[int], is_sound: in
                 kinds.append(_callee(head, kinds, rest).signature.return_type)
             else:
                 kinds.append(inputs[rest[0]] if head == INPUT else numba.typeof(rest[0]))
+
+        for number in results:
+            if kinds[number] != LANES and not isinstance(kinds[number], LANES.accepts):
+                name = str(nodes[number][0]).rpartition("_")[0]
+                raise FormulaError(
+                    f"the formula {name} must return a number for each row, not {kinds[number]}; "
+                    "for a condition, write where(condition, 1.0, 0.0)"
+                )
 
         def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
             align_spills(builder.function)

@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-from numba.core import types
+from numba.core import errors, types
 from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
 
 from fastscore.compilation import target
 from fastscore.compilation.backend.linking import Library
+from fastscore.compilation.backend.mistakes import explained
 
 _OPTIONS = {
     "nopython": True,
@@ -35,9 +36,19 @@ class _Compiler(Compiler):
 class Helper(CPUDispatcher):
     """A function's IR for each signature, with neither machine code nor a way for Python to call it."""
 
+    is_users = False
+
     def get_call_template(self, kinds: Any, keywords: Any) -> Any:
         # Numba would compile it again for each constant argument, which LLVM folds anyway.
         return super().get_call_template([types.unliteral(kind) for kind in kinds], keywords)
+
+    def compile(self, kinds: Any) -> Any:
+        try:
+            return super().compile(kinds)
+        except (errors.NumbaError, errors.UnsupportedBytecodeError) as error:
+            if not self.is_users:
+                raise
+            raise explained(self.py_func, error) from None
 
     def add_overload(self, result: Any) -> None:
         self.overloads[tuple(result.signature.args)] = result
@@ -47,5 +58,7 @@ class Helper(CPUDispatcher):
         return self.overloads[kinds]
 
 
-def helper(function: Callable[..., Any], forceinline: bool) -> Helper:
-    return Helper(function, targetoptions=_OPTIONS | {"forceinline": forceinline}, pipeline_class=_Compiler)
+def helper(function: Callable[..., Any], forceinline: bool, is_users: bool = False) -> Helper:
+    made = Helper(function, targetoptions=_OPTIONS | {"forceinline": forceinline}, pipeline_class=_Compiler)
+    made.is_users = is_users
+    return made

@@ -10,7 +10,7 @@ from numba.core.typeconv import Conversion
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, lower_cast, models, register_model
 
-from fastscore.compilation.lanes import WIDTH
+from fastscore.compilation.lanes import POWERS, WIDTH
 
 
 class LaneType(types.Type):
@@ -108,6 +108,27 @@ for _name in {name for emitters in _OPERATORS.values() for name in emitters}:
     _define_operator(abs if _name == "abs" else getattr(operator, _name), _name)
     if _in_place := getattr(operator, f"i{_name.rstrip('_')}", None):
         _define_operator(_in_place, _name)
+
+
+def _power_for(exponent: Any) -> Any:
+    return POWERS[exponent == LANES].made.compiled_for((LANES, exponent))
+
+
+@infer_global(operator.pow)
+@infer_global(operator.ipow)
+class _Power(AbstractTemplate):
+    def generic(self, given: tuple[Any, ...], keywords: Any) -> Any:
+        if LANES not in given or not all(one == LANES or isinstance(one, LANES.accepts) for one in given):
+            return None
+        return _power_for(LANES if given[1] == LANES else types.float64).signature
+
+
+@lower_builtin(operator.pow, LaneType, types.Any)
+@lower_builtin(operator.ipow, LaneType, types.Any)
+def _lower_power(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    power = _power_for(signature.args[1])
+    context.add_linking_libs([power.library])
+    return context.call_internal(builder, power.fndesc, power.signature, arguments)
 
 
 def emitted(signature: Any, emit: Callable[..., Any]) -> tuple[Any, Callable[..., Any]]:
