@@ -27,8 +27,8 @@ class Text:
         self._path, self._filesystem = path, filesystem
         with naming(path), self._open() as stream:
             pieces = iter(partial(stream.read, READ_BYTES), b"")
-            sample = next(pieces, b"")
-            if sample.isascii():  # the detector holds all that it is given, so it is spared plain ASCII
+            sample = stream.read(min(READ_BYTES, 1 << 16))
+            if sample[:-2].isascii():  # the detector holds all that it is given, so it is spared plain ASCII
                 sample += b"".join(islice(dropwhile(methodcaller("isascii"), pieces), 2))
         found = chardet.detect(sample, max_bytes=len(sample) or 1, include_encodings=ENCODINGS)
         self._encoding = found["encoding"]
@@ -38,7 +38,9 @@ class Text:
     def __iter__(self) -> Iterator[str]:
         with naming(self._path), io.TextIOWrapper(self._open(), self._encoding) as stream:
             try:
-                yield from iter(partial(stream.read, READ_BYTES), "")
+                while piece := stream.read(READ_BYTES):
+                    piece += stream.readline(READ_BYTES // 64)  # whole lines are split without a copy
+                    yield piece
             except UnicodeError as error:
                 reason = f"is not {self._encoding} text throughout ({error}); save it as UTF-8"
                 raise ValueError(f"{self._path} {reason}") from None

@@ -221,7 +221,7 @@ def test_rows_of_several_widths_stay_in_order(tmp_path):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16-le"])
 def test_the_first_accent_may_lie_anywhere_in_a_piece(tmp_path, small_reads, encoding):
-    for length in range(110, 180):
+    for length in range(40, 180):
         content = f"mu,y,site\n1,2,{'a' * length}é\n".encode(encoding)
         assert read(tmp_path, content)["site"][0].as_py()[-2:] == "aé"
 
