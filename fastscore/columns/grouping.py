@@ -51,7 +51,16 @@ def places_among(keys: pa.RecordBatch | pa.Table, distinct: pa.RecordBatch | pa.
 
 def _may_repeat(array: pa.Array) -> bool:
     """Two entries of a dictionary can be the same key, and a null entry the same as a null index."""
-    return isinstance(array, pa.DictionaryArray) and len(array.dictionary) + array.indices.null_count > 1
+    if not isinstance(array, pa.DictionaryArray):
+        return False
+    words = array.dictionary
+    if (
+        words.type in (pa.string(), pa.large_string())
+        and not words.null_count
+        and 64 * len(words) < len(array)
+    ):
+        return len(words.unique()) < len(words)
+    return len(words) + array.indices.null_count > 1
 
 
 def _number(columns: list[pa.Array]) -> tuple[np.ndarray | None, pa.Array]:

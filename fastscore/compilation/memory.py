@@ -2,6 +2,9 @@
 
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from fastscore.compilation.jit import primitive
 from fastscore.compilation.lanes import Bits, Lanes
 
@@ -9,9 +12,15 @@ from fastscore.compilation.lanes import Bits, Lanes
 COLUMN_LOOKAHEAD = 128
 
 
+def aligned_array(size: int) -> NDArray[np.float64]:
+    """An empty array that starts on a cache line, so that no vector straddles two."""
+    spare = np.empty(size + 7)
+    return spare[-spare.__array_interface__["data"][0] // 8 % 8 :][:size]
+
+
 @primitive
 def load(array: Any, index: int) -> Lanes:
-    """array[index : index + WIDTH]: `Lanes` from float32 or float64, `Bits` from 64-bit integers."""
+    """array[index : index + WIDTH]: `Lanes` from float32 or float64, `Bits` from signed integers."""
 
 
 @primitive
@@ -27,6 +36,14 @@ def gather(array: Any, indices: Bits, offset: int) -> Lanes:
 @primitive
 def gather_four(array: Any, indices: Bits, offset: int) -> Any:
     """A tuple of `gather` of floats at `offset` and the three offsets after it, in far fewer instructions."""
+
+
+@primitive
+def scatter_add(array: Any, slots: Any, index: int, values: tuple[Lanes, ...]) -> Any:
+    """For each lane in turn, add its n `values` to the n floats from array[n * slots[index + lane]] on.
+
+    n is a power of two up to WIDTH.
+    """
 
 
 @primitive

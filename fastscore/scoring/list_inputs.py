@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from fastscore.compilation import float32, float64, int64, networks, reads, writes
 from fastscore.compilation.lanes import WIDTH
+from fastscore.compilation.memory import aligned_array
 from fastscore.scoring.feeds import Placed
 
 _WORTH_A_NETWORK = 20_000  # items in a block
@@ -60,8 +61,8 @@ def list_input(block: Placed, size: int, sorts: bool) -> ListInput:
     if sorts and size >= networks.SHORTEST and size * len(starts) >= _WORTH_A_NETWORK:
         address = networks.network_address(size, values.itemsize, bool(len(places)))
         tile = np.empty(len(places) * WIDTH, values.dtype), np.arange(WIDTH), np.arange(len(places)) * WIDTH
-        network = Network(address, size, _aligned(work), tile)
-    return ListInput(values, starts, lengths, places, _aligned(copy), network)
+        network = Network(address, size, aligned_array(work), tile)
+    return ListInput(values, starts, lengths, places, aligned_array(copy), network)
 
 
 def longest_list(block: Placed) -> int:
@@ -76,9 +77,3 @@ def _padded(numbers: NDArray[np.int64]) -> NDArray[np.int64]:
     """Whole vectors, in which the last row repeats."""
     spare = -len(numbers) % WIDTH
     return np.concatenate([numbers, numbers[-1:].repeat(spare)]) if spare else numbers
-
-
-def _aligned(size: int) -> NDArray[np.float64]:
-    """An empty array that starts on a cache line, so that no vector straddles two."""
-    spare = np.empty(size + 7)
-    return spare[-spare.ctypes.data // 8 % 8 :][:size]

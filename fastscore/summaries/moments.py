@@ -9,12 +9,13 @@ No sum of values or of squares is kept. A group's state holds only averages, eac
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from fastscore.compilation import float64, inline, int32, int64, kernel, reads, writes
 from fastscore.special.compensated import exact_sum
-from fastscore.summaries.group_sums import FIRST, SECOND, SHIFT, WORK_COLUMNS, group_of, sum_by_group
+from fastscore.summaries.group_sums import COLUMNS, TOGETHER, WORK, Work, group_of, sum_by_group, work_for
 
 WEIGHT_FIELDS = ("unit", "total", "variety")
 UNIT, TOTAL, VARIETY = range(3)
@@ -47,87 +48,116 @@ def weigh(weights: np.ndarray | None, codes: np.ndarray, rows: np.ndarray, state
         codes = codes if len(codes) else np.zeros(len(weights), np.int32)
         state[:, UNIT] *= _units(weights, codes, len(state))
         weights = weights / state[codes, UNIT]
-    _sum_weights(weights, codes, np.zeros((len(state), WORK_COLUMNS)), state)
+    _sum_weights(weights, codes, work_for(len(state)), state)
     return weights
 
 
-@kernel(reads(float64), reads(int32), writes(float64, 2), writes(float64, 2))
-def _sum_weights(weights: np.ndarray, codes: np.ndarray, work: np.ndarray, state: np.ndarray) -> None:
-    sum_by_group(weights, weights[:0], codes, work)
-    is_dominated = False
+@kernel(reads(float64), reads(int32), WORK, writes(float64, 2))
+def _sum_weights(weights: np.ndarray, codes: np.ndarray, work: Work, state: np.ndarray) -> None:
+    sum_by_group((weights, weights, weights, weights), 1, weights[:0], codes, work, False)
+    sums, is_dominated = work.sums[:, 0], False
     for group in range(len(state)):
-        total = work[group, FIRST]
+        total = sums[group, 0]
         if total > 0.0:
-            state[group, TOTAL], state[group, VARIETY] = total, 1.0 - work[group, SECOND] / total**2
+            state[group, TOTAL], state[group, VARIETY] = total, 1.0 - sums[group, 1] / total**2
             is_dominated |= state[group, VARIETY] < 0.5
-        work[group, FIRST] = work[group, SECOND] = 0.0
+        sums[group, 0] = sums[group, 1] = 0.0
     if is_dominated:
         # Where one weight outweighs the rest, that subtraction cancels: sum the cross terms instead.
         for row in range(len(weights)):
-            sums = work[group_of(codes, row)]
-            sums[SECOND] += weights[row] * sums[FIRST]
-            sums[FIRST] += weights[row]
+            own = sums[group_of(codes, row)]
+            own[1] += weights[row] * own[0]
+            own[0] += weights[row]
         for group in range(len(state)):
             if state[group, TOTAL] and state[group, VARIETY] < 0.5:
-                state[group, VARIETY] = 2.0 * work[group, SECOND] / state[group, TOTAL] ** 2
+                state[group, VARIETY] = 2.0 * sums[group, 1] / state[group, TOTAL] ** 2
 
 
 def describe(
-    values: np.ndarray, weights: np.ndarray, codes: np.ndarray, weight_state: np.ndarray, state: np.ndarray
-) -> None:
-    """Fill in one score's moments, a row of `state` for each group."""
-    shape = len(state), WORK_COLUMNS
-    if _sum_moments(values, weights, codes, weight_state, np.zeros(shape), state):
-        return
+    columns: Sequence[np.ndarray], weights: np.ndarray, codes: np.ndarray, weight_state: np.ndarray
+) -> np.ndarray:
+    """The moments of each group's values in each column, as groups x columns x MOMENT_FIELDS."""
+    state = np.zeros((len(weight_state), len(columns), len(MOMENT_FIELDS)))
+    for first in range(0, len(columns), TOGETHER):
+        some = columns[first : first + TOGETHER]
+        padded = (*some, *[some[0]] * (TOGETHER - len(some)))
+        extreme = _sum_moments(padded, first, weights, codes, weight_state, work_for(len(state)), state)
+        for number in range(extreme.bit_length()):
+            if extreme >> number & 1:
+                state[:, first + number] = _describe_extreme(some[number], weights, codes, weight_state)
+    return state
+
+
+def _describe_extreme(
+    values: np.ndarray, weights: np.ndarray, codes: np.ndarray, weight_state: np.ndarray
+) -> np.ndarray:
+    """One column's moments, where some of its values are huge, tiny or not finite."""
+    groups = len(weight_state)
     codes = codes if len(codes) else np.zeros(len(values), np.int32)
     is_finite = np.isfinite(values)
     finite = np.where(is_finite, values, 0.0)
-    units = _units(finite, codes, len(state))
-    _sum_moments(finite / units[codes], weights, codes, weight_state, np.zeros(shape), state)
+    units, scaled = _units(finite, codes, groups), np.zeros((groups, 1, len(MOMENT_FIELDS)))
+    _sum_moments(
+        (finite / units[codes],) * TOGETHER, 0, weights, codes, weight_state, work_for(groups), scaled
+    )
     with np.errstate(over="ignore", invalid="ignore"):
-        state *= units[:, None]
-        beyond = np.bincount(codes[~is_finite], values[~is_finite], len(state))
+        state = scaled[:, 0] * units[:, None]
+        beyond = np.bincount(codes[~is_finite], values[~is_finite], groups)
     affected = beyond != 0
     state[affected, CENTRE], state[affected, SPREAD] = beyond[affected], np.abs(beyond[affected])
-    state[:, INFINITE] = np.bincount(codes[np.isinf(values)], minlength=len(state))
+    state[:, INFINITE] = np.bincount(codes[np.isinf(values)], minlength=groups)
+    return state
 
 
-@kernel(
-    reads(float64), reads(float64), reads(int32), reads(float64, 2), writes(float64, 2), writes(float64, 2)
-)
+@inline
+def _read_sums(column: int, weight_state: np.ndarray, work: Work, state: np.ndarray) -> tuple[bool, bool]:
+    """Fill in one column's state and move its shifts to the means. Is it accurate, and of ordinary size?"""
+    is_accurate = is_ordinary = True
+    for group in range(len(state)):
+        total = weight_state[group, TOTAL]
+        if total > 0.0:
+            centre, offset = work.shifts[column, group], work.sums[group, column, 0] / total
+            square = work.sums[group, column, 1] / total
+            variance = max(square - offset**2, 0.0)
+            is_accurate &= not offset**2 > _MOST_CANCELLATION * variance
+            is_ordinary &= _ORDINARY_SQUARES[0] < square + centre**2 < _ORDINARY_SQUARES[1]
+            state[group, CENTRE], state[group, OFFSET] = exact_sum(centre, offset)
+            state[group, SPREAD] = math.sqrt(variance)
+            work.shifts[column, group] = state[group, CENTRE]
+    return is_accurate, is_ordinary
+
+
+@kernel(COLUMNS, int64, reads(float64), reads(int32), reads(float64, 2), WORK, writes(float64, 3))
 def _sum_moments(
-    values: np.ndarray,
+    columns: tuple[np.ndarray, ...],
+    first: int,
     weights: np.ndarray,
     codes: np.ndarray,
     weight_state: np.ndarray,
-    work: np.ndarray,
+    work: Work,
     state: np.ndarray,
-) -> bool:
-    """Says whether all values were of ordinary size. If not, the state is of no use."""
-    is_ordinary = True
+) -> int:
+    """Fill in the state from column `first` on. Gives a bit for each column whose values are too extreme."""
+    wanted, doubtful, extreme = (1 << min(TOGETHER, state.shape[1] - first)) - 1, 0, 0
     # The first pass is centred on 0, which is near enough for most scores. Any next one is on the mean.
-    for _ in range(3):
-        sum_by_group(values, weights, codes, work)
-        is_accurate = True
-        for group in range(len(state)):
-            total = weight_state[group, TOTAL]
-            if total > 0.0:
-                centre, offset = work[group, SHIFT], work[group, FIRST] / total
-                square = work[group, SECOND] / total
-                variance = max(square - offset**2, 0.0)
-                is_accurate &= not offset**2 > _MOST_CANCELLATION * variance
-                is_ordinary &= _ORDINARY_SQUARES[0] < square + centre**2 < _ORDINARY_SQUARES[1]
-                state[group, CENTRE], state[group, OFFSET] = exact_sum(centre, offset)
-                state[group, SPREAD] = math.sqrt(variance)
-                work[group, SHIFT] = state[group, CENTRE]
-        if is_accurate:
-            break
-    if not is_ordinary:
+    for attempt in range(3):
+        if wanted:
+            sum_by_group(columns, wanted, weights, codes, work, attempt > 0)
+        for column in range(TOGETHER):
+            if wanted >> column & 1:
+                is_accurate, is_ordinary = _read_sums(column, weight_state, work, state[:, first + column])
+                wanted -= is_accurate << column
+                doubtful |= (not is_ordinary) << column
+    for column in range(TOGETHER):
         # Groups of zeros, as of a coverage that never holds, are ordinary after all.
-        for row in range(len(values)):
-            if values[row] and not _ORDINARY_SQUARES[0] < values[row] ** 2 < _ORDINARY_SQUARES[1]:
-                return False
-    return True
+        values, is_extreme = columns[column], False
+        for row in range(len(values) if doubtful >> column & 1 else 0):
+            square = values[row] ** 2
+            is_extreme |= (values[row] != 0.0) & ~(
+                (square > _ORDINARY_SQUARES[0]) & (square < _ORDINARY_SQUARES[1])
+            )
+        extreme |= is_extreme << column
+    return extreme
 
 
 @inline

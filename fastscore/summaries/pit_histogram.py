@@ -3,6 +3,8 @@
 import numpy as np
 
 from fastscore.compilation import float64, inline, int32, kernel, reads, writes
+from fastscore.compilation.lanes import WIDTH, as_bits, floor, lane, maximum, minimum
+from fastscore.compilation.memory import load
 from fastscore.summaries.group_sums import group_of
 
 
@@ -37,7 +39,13 @@ def spread_over_bins(
     for row in range(len(lower)):
         has_atoms |= lower[row] != upper[row]
     if not has_atoms and not len(weights):
-        for row in range(len(lower)):
+        whole = len(lower) - len(lower) % WIDTH
+        for start in range(0, whole, WIDTH):
+            positions = maximum(minimum(load(lower, start) * bins, bins - 1.0), 0.0)
+            numbers = as_bits(floor(positions) + 2.0**52)  # whose low bits are now the whole number
+            for offset in range(WIDTH):
+                histogram[group_of(codes, start + offset), np.uint32(lane(numbers, offset))] += 1.0
+        for row in range(whole, len(lower)):
             histogram[group_of(codes, row), _bin(lower[row] * bins, bins)] += 1.0
         return False
     for row in range(len(lower)):

@@ -107,39 +107,28 @@ def summed(
         return np.ascontiguousarray(values) if kept is None else values.take(kept)
 
     shares = moments.weigh(None if weights is None else counted(weights), codes, rows, totals.weights)
+    columns, widths = [], {}
     for index, values in enumerate(scores.values()):
-        state = np.zeros((len(totals), len(moments.MOMENT_FIELDS)))
         if isinstance(values, tuple):
-            _sum_intervals(counted(values[0]), counted(values[1]), shares, codes, totals, state)
+            lower, upper = map(counted, values)
+            errors = np.zeros(totals.histogram.shape)
+            if spread_over_bins(lower, upper, shares, codes, totals.histogram, errors):
+                lower, widths[index] = 0.5 * (lower + upper), upper - lower
+            columns.append(lower)
         else:
-            moments.describe(counted(values), shares, codes, totals.weights, state)
-        totals.moments[:, index] = state
-    return totals
-
-
-def _sum_intervals(
-    lower: np.ndarray,
-    upper: np.ndarray,
-    weights: np.ndarray,
-    codes: np.ndarray,
-    totals: Totals,
-    state: np.ndarray,
-) -> None:
-    has_atoms = spread_over_bins(
-        lower, upper, weights, codes, totals.histogram, np.zeros_like(totals.histogram)
-    )
-    moments.describe(0.5 * (lower + upper) if has_atoms else lower, weights, codes, totals.weights, state)
-    if has_atoms:
+            columns.append(counted(values))
+    state = moments.describe([*columns, *widths.values()], shares, codes, totals.weights)
+    totals.moments[:] = state[:, : len(columns)]
+    for number, index in enumerate(widths, len(columns)):
         # A uniform interval has a variance of its own: its squared width over 12.
-        widths = np.zeros_like(state)
-        moments.describe(upper - lower, weights, codes, totals.weights, widths)
-        within = np.hypot(widths[:, moments.CENTRE], widths[:, moments.SPREAD]) / math.sqrt(12)
-        state[:, moments.SPREAD] = np.hypot(state[:, moments.SPREAD], within)
+        within = np.hypot(state[:, number, moments.CENTRE], state[:, number, moments.SPREAD]) / math.sqrt(12)
+        totals.moments[:, index, moments.SPREAD] = np.hypot(state[:, index, moments.SPREAD], within)
+    return totals
 
 
 def _count(codes: np.ndarray, status: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """Count each group's rows by status, and give the counts of those scored."""
-    if status.any():
+    if np.count_nonzero(status):
         _tally(codes, status, counts)
     elif len(codes):
         _tally(codes, status[:0], counts)

@@ -28,6 +28,8 @@ def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any
 
 
 def _widened(builder: Any, vector: Any) -> Any:
+    if vector.type.element == cgutils.int32_t:
+        return builder.sext(vector, BITS.vector)
     return builder.fpext(vector, LANES.vector) if vector.type.element == ir.FloatType() else vector
 
 
@@ -116,6 +118,31 @@ def gather_four(typing: Any, array: Any, indices: Any, offset: Any) -> Any:
         return context.make_tuple(builder, signature.return_type, [_widened(builder, one) for one in columns])
 
     return types.UniTuple(LANES, 4)(array, BITS, types.int64), emit
+
+
+@intrinsic
+def scatter_add(typing: Any, array: Any, slots: Any, index: Any, values: Any) -> Any:
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vectors, count = cgutils.unpack_tuple(builder, arguments[3]), len(values)
+        # Interleaving log2(count) times puts each lane's values side by side.
+        zipped = [n // 2 + n % 2 * WIDTH for n in range(2 * WIDTH)]
+        for _ in range(count.bit_length() - 1):
+            pairs = zip(vectors[: count // 2], vectors[count // 2 :], strict=True)
+            vectors = [_shuffle(builder, *pair, zipped[n : n + WIDTH]) for pair in pairs for n in (0, WIDTH)]
+        first = _address(context, builder, slots, arguments[1], arguments[2], WIDTH)
+        for number in range(WIDTH):
+            vector, place = divmod(number * count, WIDTH)
+            own = _shuffle(builder, vectors[vector], vectors[vector], range(place, place + count))
+            slot = builder.sext(builder.load(builder.gep(first, [cgutils.int32_t(number)])), cgutils.intp_t)
+            address = _address(
+                context, builder, array, arguments[0], builder.mul(slot, slot.type(count)), count
+            )
+            address = builder.bitcast(address, own.type.as_pointer())
+            builder.store(builder.fadd(builder.load(address, align=8), own), address, align=8)
+        return context.get_dummy_value()
+
+    return types.none(array, slots, types.int64, values), emit
 
 
 def align_spills(function: Any) -> None:
