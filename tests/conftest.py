@@ -1,9 +1,14 @@
+import os
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from tests.engines.clusters import client, cluster_client, connect, spark  # noqa: F401
+from tests.object_store import bucket, store  # noqa: F401
+
+# No client may look for credentials anywhere but in the URI that a test gives it.
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

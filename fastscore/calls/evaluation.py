@@ -1,25 +1,30 @@
 """`score` and `evaluate`."""
 
 import operator
-import os
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 from fastscore import __version__
 from fastscore.calls.fingerprint import fingerprint
 from fastscore.calls.inputs import prepare
 from fastscore.calls.keywords import ScoringKeywords, SummaryKeywords, with_shared_keywords
+from fastscore.calls.ledger import ledger_of
 from fastscore.columns.schemas import as_names
+from fastscore.engines.engine import EngineSource
 from fastscore.families import Forecast
 from fastscore.families.forecast import checked
 from fastscore.families.parameters import column_name
+from fastscore.output.folder import check_apart
+from fastscore.output.writing import OutputJob, write_scores
 from fastscore.scoring.plan import Plan
-from fastscore.sources.discovery import check_apart
-from fastscore.sources.opening import keeping_index
-from fastscore.sources.source import Extension
+from fastscore.sources.local import LocalSource
+from fastscore.sources.steps import Step
 from fastscore.summaries import Summary
 from fastscore.summaries.scorer import RowScores, Summarizer
+from fastscore.system.locations import PathOrUri, locate
 from fastscore.system.threads import thread_count
+from fastscore.tables.labels import drawn_key
+from fastscore.where.parsing import parse_where
 
 
 @with_shared_keywords
@@ -28,49 +33,60 @@ def score(
     forecast: Forecast,
     observed: str,
     *,
-    output: str | os.PathLike[str] | None = None,
+    output: PathOrUri | None = None,
+    overwrite: bool = False,
+    keep_orphans: bool = False,
     **shared: Unpack[ScoringKeywords],
 ) -> Any:
     """The data with a column for each score, as the kind of table that was given: lazy if that was lazy.
 
     Args:
-        data: a path, glob or list of files; or an Arrow, pandas, polars, DuckDB, Dask or Spark table.
+        data: a path, URI, glob or list of files; or a table of Arrow, pandas, polars, DuckDB, Delta,
+            Iceberg, Dask or Spark.
         forecast: a forecast whose parameters name columns, such as `Normal(loc="mu", scale="sd")`.
         observed: the column of outcomes.
         output: a folder. The result goes there as Parquet, in the input's partitions, and the folder's
             path is returned. A repeated call redoes only the files that are missing or out of date.
+        overwrite: lets `output` replace or remove scores that it would otherwise refuse to touch.
+        keep_orphans: keeps the scores of input files that have gone.
     """
     key, threads = as_names(shared["key"], "key"), shared["threads"]
-    where, truth, on, missing = shared["where"], shared["truth"], shared["on"], shared["missing"]
     thread_count(threads)  # refused now, not when a lazy result is read
     observed = check_arguments(forecast, observed)
-    directory = None if output is None else Path(output).expanduser()
-    if directory is not None:
-        check_apart(directory, data)
-        check_apart(directory, truth)
-    elif where is not None or truth is not None:
-        data = keeping_index(data)
-    source, (forecast,), observed = prepare(
-        data,
-        [forecast],
-        observed,
-        shared,
-        rest=True,
-        key=key,
-    )
-    plan = plan_for(forecast, observed, shared)
+    if output is None and (overwrite or keep_orphans):
+        raise ValueError(
+            f"{'overwrite' if overwrite else 'keep_orphans'}= applies to output=, but there is none"
+        )
+    folder = None if output is None else locate(output)
+    if folder:
+        check_apart(folder, data)
+        check_apart(folder, shared["truth"])
+    source, (forecast,), observed = prepare(data, [forecast], observed, shared, key=key, returns_rows=True)
+    plan = plan_for(forecast, observed, shared, key=key if shared["seed"] is None else drawn_key(source, key))
     needed = source.select([*plan.columns, *key])
     plan.check(needed)
     rows = RowScores(plan)
     rows.check_free(source.schema.names)
-    if rows.needs_positions and not source.has_positions:
+    if rows.needs_positions and isinstance(source, EngineSource):
         raise ValueError("a seed needs key= for this kind of data, or partitions would repeat the same draws")
-    extension = Extension(tuple(needed.names), rows.schema, rows, rows.needs_positions)
-    if directory is None:
-        return source.extend(extension, threads=threads)
-    settings = fingerprint([__version__, plan, where, on, missing])
-    source.write(extension, directory, settings=settings, threads=threads)
-    return directory
+    scored = source.with_step(Step(tuple(needed.names), rows.schema, rows.columns))
+    if folder is None:
+        return scored.collect(threads)
+    if not isinstance(scored, LocalSource):
+        raise ValueError(
+            "output= writes from this machine, while the rows are on the workers: "
+            f"leave it out, and call {cast(EngineSource, scored).writer} on the result"
+        )
+    job = OutputJob(
+        settings=fingerprint([__version__, plan, shared["on"], shared["missing"]]),
+        where=fingerprint(parse_where(shared["where"])),
+        outcomes=None if shared["truth"] is None else observed,
+        needs_positions=rows.needs_positions,
+        overwrite=overwrite,
+        keep_orphans=keep_orphans,
+    )
+    write_scores(scored, folder, job, threads)
+    return Path(folder.path) if folder.is_local else output
 
 
 @with_shared_keywords
@@ -83,7 +99,6 @@ def evaluate(
     """Counts, mean scores and the PIT histogram for each group, in one pass and bounded memory.
 
     The arguments are those of `score`. A summary never draws, so `seed` does not change it.
-    Files are read by only as many threads as fit in 500 MB, unless `threads` is given.
     """
     by, key, weights = as_names(shared["by"], "by"), as_names(shared["key"], "key"), shared["weights"]
     observed = check_arguments(forecast, observed)
@@ -96,11 +111,13 @@ def evaluate(
         numbers=as_names(weights, "weights"),
         key=key,
     )
-    summarizer = Summarizer(plan_for(forecast, observed, shared), by, weights, shared["bins"])
+    plan = plan_for(forecast, observed, shared)
+    summarizer = Summarizer(plan, by, weights, shared["bins"])
     summarizer.check(source.select(summarizer.columns))
-    return source.reduce(
+    summary = source.reduce(
         summarizer.columns, summarizer, operator.add, labels=summarizer.labels, threads=shared["threads"]
     )
+    return summary.holding(ledger_of(source, plan, shared))
 
 
 def check_arguments(forecast: Any, observed: Any) -> str:

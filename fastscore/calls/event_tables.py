@@ -18,8 +18,7 @@ from fastscore.families import Forecast
 from fastscore.scoring.events import PROBABILITY, thresholds
 from fastscore.scoring.plan import Plan
 from fastscore.scoring.program import Unavailable
-from fastscore.sources.opening import keeping_index
-from fastscore.sources.source import Extension
+from fastscore.sources.steps import Step
 from fastscore.system.threads import thread_count
 
 _ADDED = pa.schema([("probability", pa.float64()), ("occurred", pa.float64())])
@@ -50,12 +49,12 @@ def events(
     limits = [limit for limit in (above, below) if isinstance(limit, str)]
     thread_count(threads)  # refused now, not when a lazy result is read
     source, (forecast,), observed = prepare(
-        data if shared["where"] is None and shared["truth"] is None else keeping_index(data),
+        data,
         [forecast],
         observed,
         shared,
         numbers=limits,
-        rest=True,
+        returns_rows=True,
         key=key,
     )
     if taken := [name for name in _ADDED.names if name in source.schema.names]:
@@ -68,7 +67,7 @@ def events(
         raise ValueError(
             f"{type(forecast).__name__} has no CDF to give the probability of an event"
         ) from None
-    return source.extend(Extension(tuple(schema.names), _ADDED, event), threads=threads)
+    return source.with_step(Step(tuple(schema.names), _ADDED, event)).collect(threads)
 
 
 @dataclass(frozen=True)
@@ -77,7 +76,7 @@ class _Event:
     above: Threshold
     below: Threshold
 
-    def __call__(self, batch: pa.RecordBatch, origin: Origin) -> pa.RecordBatch:
+    def __call__(self, batch: pa.RecordBatch, origin: Origin) -> list[pa.Array]:
         limits = thresholds(self.above, self.below)
         (probability,), _, _ = self.plan.run([PROBABILITY], batch, origin, limits)
         outcomes = batch.column(self.plan.observed)
@@ -90,5 +89,4 @@ class _Event:
                 precision = min(precision_of(outcomes), precision_of(given))
                 inside &= holds(comparable(y, precision), comparable(values, precision))
                 unknown |= np.isnan(values)
-        columns = [pa.array(probability, from_pandas=True), pa.array(inside.astype(float), mask=unknown)]
-        return pa.RecordBatch.from_arrays(columns, schema=_ADDED)
+        return [pa.array(probability, from_pandas=True), pa.array(inside.astype(float), mask=unknown)]

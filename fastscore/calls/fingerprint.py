@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fastscore.compilation.pinning import Pins
 from fastscore.families import Forecast
@@ -42,6 +43,8 @@ def _plain(value: Any) -> Any:
         return ["mapping", *map(_plain, value.items())]
     if isinstance(value, list | tuple | range):
         return list(map(_plain, value))
+    if isinstance(value, pc.Expression):
+        return value.__reduce__()[1][0].to_pybytes()
     if isinstance(value, pa.Array | pa.ChunkedArray):
         return _plain(value.to_pylist())
     if hasattr(value, "__array__"):

@@ -1,4 +1,4 @@
-"""From the caller's data and keywords to a source that has one row for each forecast and its outcome."""
+"""The way from the caller's data to one row for each forecast and its outcome: open, filter, gather, join."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,21 +6,25 @@ from functools import partial
 from typing import Any
 
 from fastscore.calls.keywords import ReadingKeywords
-from fastscore.calls.opening import open_data
-from fastscore.columns.schemas import as_names, empty_batch
+from fastscore.columns.schemas import as_names
+from fastscore.columns.types import is_text
+from fastscore.engines import open_engine
 from fastscore.families import Forecast
 from fastscore.scoring.binding import refuse_numbers_as_names
 from fastscore.scoring.requests import score_columns
-from fastscore.sources.arrow import ArrowReader
 from fastscore.sources.csv.roles import ColumnRoles
+from fastscore.sources.files.reader import FileOptions
+from fastscore.sources.local import LocalSource
+from fastscore.sources.opening import reader_for
 from fastscore.sources.source import Source
-from fastscore.tables.conditions import Filter
-from fastscore.tables.long import gather_long
+from fastscore.tables.join_keys import joined_names
+from fastscore.tables.labels import drawn_key, may_keep, with_times_read, with_widths_matched
+from fastscore.tables.long import gather_long, is_long
 from fastscore.tables.roles import forecast_roles, with_outcomes_as_text
 from fastscore.tables.sentinels import sentinel_words, without_sentinels
-from fastscore.tables.steps import Selection, with_step
-from fastscore.tables.truth import Truth, with_alias
-from fastscore.tables.where import parse_where
+from fastscore.tables.truth import Truth
+from fastscore.where.conditions import Condition
+from fastscore.where.parsing import parse_where
 
 
 def prepare(
@@ -31,63 +35,88 @@ def prepare(
     *,
     by: Sequence[str] = (),
     numbers: Sequence[str] = (),
-    labels: Sequence[str] = (),
     times: Sequence[str] = (),
-    rest: bool = False,
     key: Sequence[str] = (),
+    returns_rows: bool = False,
 ) -> tuple[Source, list[Forecast], str]:
     """The source, the forecasts as they apply to it, and the name of its outcomes.
 
-    `numbers`, `labels` and `times` are the job's other columns; `rest` says that it returns all the others.
+    `numbers` and `times` are the job's other columns. A job that `returns_rows` keeps all the rest too.
     """
-    where, truth, missing, threads = shared["where"], shared["truth"], shared["missing"], shared["threads"]
-    on, stored = as_names(shared["on"], "on"), observed
-    # Hubs call both the forecasts and the outcomes "value". Rows that are returned keep their names.
-    if truth is not None and not rest and any(observed in forecast.columns() for forecast in forecasts):
-        observed = f"{observed} (truth)"
-    if on and truth is None:
-        raise ValueError("on= names the columns on which truth= is joined, but there is no truth=")
-    conditions, sentinels, on = parse_where(where), sentinel_words(missing), tuple(dict.fromkeys(on))
-    asked = score_columns(shared.get("scores"), shared.get("scaled_by"))  # type: ignore[arg-type]
+    keywords: Any = shared
+    stored, on, threads = observed, joined_names(shared["on"]), shared["threads"]
+    has_truth, is_seeded = shared["truth"] is not None, returns_rows and keywords.get("seed") is not None
+    if not has_truth and (on or shared["truth_where"]):
+        raise ValueError(f"{'on' if on else 'truth_where'}= applies to truth=, but there is no truth=")
+    if has_truth and any(observed in forecast.columns() for forecast in forecasts):
+        observed = f"{observed} (truth)"  # hubs call both the forecasts and the outcomes "value"
+    asked = score_columns(keywords.get("scores"), keywords.get("scaled_by"))
     numbers = (*numbers, *(name for name in asked if name != stored))
-    own, outcome = forecast_roles(forecasts, observed)
-    beside = outcome if truth is None else ColumnRoles()
-    wanted = ColumnRoles(
+    own, outcome = forecast_roles(forecasts, stored)
+    outcome = replace(outcome, missing=sentinel_words(shared["missing"]), threads=threads)
+    beside = ColumnRoles() if has_truth else outcome
+    roles = replace(
+        outcome,
         numbers=(*own.numbers, *beside.numbers, *numbers),
-        labels=(*own.labels, *by, *key, *on, *labels, *conditions.columns),
+        labels=(*own.labels, *by, *key, *on),
         times=tuple(times),
         outcomes=beside.outcomes,
-        missing=sentinels,
-        rest=rest,
+        rest=returns_rows,
     )
-    opened = open_data(data, wanted)
+
+    partitions = as_names(shared["partitions"], "partitions")
+    source = open_rows(
+        data, roles, parse_where(shared["where"]), partitions, counts_skipped=is_seeded and not key
+    )
     for forecast in forecasts:
-        refuse_numbers_as_names(forecast, opened.schema.names)
-    source = _pruned(opened, conditions)
-    source = without_sentinels(source, (*wanted.numbers, *wanted.outcomes), sentinels)
-    if conditions.columns:
-        source = with_step(source, Selection(conditions.columns, conditions.holds))
+        refuse_numbers_as_names(forecast, source.schema.names)
+    if not returns_rows or is_long(forecasts, source):
+        source = with_widths_matched(source, (*by, *key, *times, *own.labels), threads)
 
-    outcomes = None
-    if truth is not None:
-        table = open_data(truth, replace(forecast_roles(forecasts, stored)[1], labels=on, missing=sentinels))
-        table = without_sentinels(table, [stored], sentinels)
-        outcomes = Truth(
-            table if stored == observed else with_alias(table, stored, observed), source, observed, on
-        )
-        source = outcomes.require_match(source, is_stream=isinstance(opened, ArrowReader))
+    truth = None
+    if has_truth:
+        condition = parse_where(shared["truth_where"], "truth_where")
+        table = open_rows(shared["truth"], replace(outcome, labels=tuple(on.values())), condition)
+        truth = Truth(table, source, on, stored, observed)
+        source = truth.checked(source)
 
-    others = (*on, *times, *labels, *numbers, *beside.numbers, *beside.outcomes)
-    source, wide = gather_long(source, forecasts, key, by, others, threads, on)
-    if outcomes is not None:
+    drawn = drawn_key(source, key) if is_seeded else ()
+    others = (*on, *times, *numbers, *beside.numbers, *beside.outcomes, *drawn)
+    source, wide = gather_long(source, forecasts, key, by, others, threads, tuple(on))
+    if truth:
         read = [*(name for forecast in wide for name in forecast.columns()), *by, *key, *others]
-        source = outcomes.join(source, source.schema.names if rest else read, threads)
+        source = truth.join(source, source.schema.names if returns_rows else read, threads)
     return with_outcomes_as_text(source, wide, observed), wide, observed
 
 
-def _pruned(source: Source, conditions: Filter) -> Source:
-    if not conditions.columns:
-        return source
-    schema = source.select(conditions.columns)
-    conditions.holds(empty_batch(schema))  # a value of the wrong type is an error before any work
-    return source.prune(conditions.columns, partial(conditions.may_hold, schema))
+def open_rows(
+    data: Any,
+    roles: ColumnRoles,
+    where: Condition | None = None,
+    partitions: Sequence[str] = (),
+    counts_skipped: bool = False,
+) -> Source:
+    """The rows of `data` that pass `where`, with null for each value that stands for a missing one."""
+    if where:
+        roles = replace(roles, filtered=where.columns, may_keep=partial(may_keep, where))
+    source = open_source(data, FileOptions(roles, where, tuple(partitions), counts_skipped))
+    labels = (*roles.labels, *roles.times, *roles.filtered)
+    # Only to match, filter or gather rows must types be known before the work starts.
+    if labels or roles.missing:
+        source = source.with_known_types(roles.named)
+    if source.advice_on_text:
+        for field in source.select(set(roles.numbers) - {*labels, *roles.outcomes}):
+            if is_text(field.type):
+                raise ValueError(f"column {field.name!r} holds text, not numbers. {source.advice_on_text}")
+    present = set(source.schema.names)
+    source = with_times_read(source, filter(present.__contains__, labels), roles.threads)
+    source = without_sentinels(source, (*roles.numbers, *roles.outcomes), roles.missing)
+    return source.filter(where.with_iso_dates(source.stored)) if where else source
+
+
+def open_source(data: Any, options: FileOptions) -> Source:
+    """Any supported kind of data as a `Source`."""
+    if isinstance(data, Source):
+        return data
+    engine = None if options.partitions else open_engine(data)
+    return engine or LocalSource(reader_for(data, options))

@@ -19,7 +19,7 @@ class Keyword:
 
     meaning: str
     metavar: str | None = None
-    form: Literal["text", "names", "repeated", "integer", "choice"] = "text"
+    form: Literal["text", "names", "pairs", "repeated", "integer", "choice"] = "text"
     default: Any = None
     choices: tuple[str, ...] = ()
 
@@ -32,8 +32,19 @@ class ReadingKeywords(TypedDict, total=False):
         Keyword("Columns that identify a forecast, for long tables and seeded draws.", "COLUMNS", "names"),
     ]
     truth: Annotated[Any, Keyword("A second table that holds the outcomes.", "PATH")]
-    on: Annotated[Any, Keyword("Columns on which the truth is joined.", "COLUMNS", "names")]
+    on: Annotated[
+        Any,
+        Keyword(
+            "Columns on which the truth is joined, with the truth's name if it differs.",
+            "COLUMN[=NAME],...",
+            "pairs",
+        ),
+    ]
     where: Annotated[Any, Keyword("Keep only rows like 'horizon<=2'.", "CONDITION", "repeated")]
+    truth_where: Annotated[Any, Keyword("Keep only such rows of the truth.", "CONDITION", "repeated")]
+    partitions: Annotated[
+        Names, Keyword("Names for the levels of plain folders, outermost first.", "COLUMNS", "names")
+    ]
     missing: Annotated[
         Any, Keyword("Values that stand for a missing number, such as -9999.", "VALUE", "repeated", ())
     ]

@@ -18,7 +18,7 @@ _MOST_PRINTED_BINS = 20
 @options.data_argument
 @options.forecast_option
 @options.shared_options(SummaryKeywords)
-@click.option("--save", type=click.Path(dir_okay=False), help="Also write the summary, for Summary.load.")
+@click.option("--save", metavar="FILE", help="Also write the summary, for Summary.load.")
 @options.format_option
 def evaluate(format: str, save: str | None, **keywords: Any) -> None:
     """Print mean scores and PIT histograms, by group.

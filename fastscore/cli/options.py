@@ -20,6 +20,17 @@ def _split_names(
     return ["".join(groups) for value in values for groups in _NAME.findall(value)] or None
 
 
+def _split_pairs(
+    context: click.Context, option: click.Parameter, values: tuple[str, ...]
+) -> list[Any] | None:
+    """Names as above, where `ours=theirs` without quotes is a dict."""
+    found = (groups for value in values for groups in _NAME.findall(value))
+    return [
+        dict([re.split(r"\s*=\s*", bare, maxsplit=1)]) if "=" in bare else one + two + bare
+        for one, two, bare in found
+    ] or None
+
+
 def shared_options(group: Any) -> Decorator:
     """`--observed`, and a flag for each keyword of one of the groups in `calls.keywords`."""
     observed = click.option("--observed", required=True, metavar="COLUMN", help="The column of outcomes.")
@@ -30,6 +41,7 @@ def _flag(name: str, keyword: Keyword) -> Decorator:
     forms: dict[str, dict[str, Any]] = {
         "text": {"default": keyword.default},
         "names": {"multiple": True, "callback": _split_names},
+        "pairs": {"multiple": True, "callback": _split_pairs},
         "repeated": {"multiple": True},
         "integer": {"type": int, "default": keyword.default},
         "choice": {"type": click.Choice(keyword.choices), "default": keyword.default},
@@ -80,7 +92,7 @@ def time_options(required: bool) -> Decorator:
     )
 
 
-data_argument = click.argument("data", nargs=-1, required=True, type=click.Path())
+data_argument = click.argument("data", nargs=-1, required=True)
 
 forecast_option = click.option(
     "--forecast",

@@ -19,7 +19,7 @@ def _pairs(context: click.Context, option: click.Parameter, texts: tuple[str, ..
 
 @click.command()
 @options.data_argument
-@click.option("--output", required=True, type=click.Path(dir_okay=False), help="The .html file to write.")
+@click.option("--output", required=True, metavar="FILE", help="The .html file to write.")
 @models_options
 @options.shared_options(SummaryKeywords)
 @options.time_options(required=False)
@@ -40,8 +40,9 @@ def report(forecast: tuple[str, ...], **keywords: Any) -> None:
     the page describes the scores, and tests nothing but the models across a --unit.
     """
     from fastscore import reports
+    from fastscore.system.locations import without_secrets
 
     given = {name: value for name, value in keywords.items() if value is not None}
     with progress_bar():
         result = reports.report(forecast=parse_forecasts(forecast, "model" in given, fewest=1), **given)
-    click.echo(f"{result}\n\nWrote {click.format_filename(given['output'])}")
+    click.echo(f"{result}\n\nWrote {click.format_filename(without_secrets(given['output']))}")

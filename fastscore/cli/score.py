@@ -17,9 +17,11 @@ class _Echo(logging.Handler):
 
 @click.command()
 @options.data_argument
-@click.argument("output", type=click.Path(file_okay=False))
+@click.argument("output")
 @options.forecast_option
 @options.shared_options(ScoringKeywords)
+@click.option("--overwrite", is_flag=True, help="Replace or remove scores that would otherwise stop the run.")
+@click.option("--keep-orphans", is_flag=True, help="Keep the scores of input files that have gone.")
 def score(**keywords: Any) -> None:
     """Write every row with its scores, as Parquet.
 

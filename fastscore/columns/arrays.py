@@ -1,12 +1,13 @@
 """Arrow arrays as NumPy views, and back. A copy is made only to change a type or to turn nulls into NaN."""
 
+import itertools
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from fastscore.columns.types import plain_type
+from fastscore.columns.types import is_list, is_narrower, plain_type
 
 _WORTH_POOLING = 1 << 14  # rows; smaller arrays come from pages that malloc keeps
 ARROW_ARRAYS = (pa.Array, pa.ChunkedArray)
@@ -83,6 +84,9 @@ def widen(array: pa.Array, kind: pa.DataType) -> pa.Array:
         return array
     if array.null_count == len(array):
         return pa.nulls(len(array), kind)
+    if is_narrower(array.type, kind):
+        # Through its shortest text, so that a float32 0.1 becomes the 0.1 that other files hold.
+        return array.cast(pa.large_list(pa.string()) if is_list(kind) else pa.string()).cast(kind)
     if kind == pa.float64():
         return pa.array(to_float64(array), mask=np.asarray(array.is_null()))
     return decoded(array).cast(kind)
@@ -95,3 +99,21 @@ def plain(array: pa.Array) -> pa.Array:
 
 def plain_batch(batch: pa.RecordBatch) -> pa.RecordBatch:
     return pa.RecordBatch.from_arrays([plain(column) for column in batch.columns], batch.schema.names)
+
+
+def widen_batch(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
+    """`batch`, which has the columns of `schema`, in its types."""
+    return pa.RecordBatch.from_arrays(list(map(widen, batch.columns, schema.types)), schema=schema)
+
+
+def keep_rows(batch: pa.RecordBatch, kept: Any) -> pa.RecordBatch:
+    """The rows in which `kept` is true. Arrow cannot filter views of text, so those take a detour."""
+    kept = pa.array(kept)
+
+    def filtered(column: pa.Array) -> pa.Array:
+        try:
+            return column.filter(kept)
+        except pa.ArrowNotImplementedError:
+            return pa.array(itertools.compress(column.to_pylist(), kept.to_pylist()), column.type)
+
+    return pa.RecordBatch.from_arrays(list(map(filtered, batch.columns)), schema=batch.schema)

@@ -66,24 +66,3 @@ def _sortable(array: pa.Array) -> list[pa.Array]:
     return [
         pa.array([interval and interval[part] for interval in intervals], pa.int64()) for part in range(3)
     ]
-
-
-def common_keys(first: pa.Schema, second: pa.Schema) -> pa.Schema:
-    """Types that hold the keys of both schemas, which have the same names."""
-    fields = []
-    for one, other in zip(first, second, strict=True):
-        kinds = {one.type, other.type}
-        if pa.string() in kinds and (pa.date32() in kinds or any(map(pa.types.is_integer, kinds))):
-            # Partition values are integers until a day brings one such as 007; CSV dates are text elsewhere.
-            fields.append(one.with_type(pa.string()))
-            continue
-        if all(map(pa.types.is_timestamp, kinds)) and one.type.tz and other.type.tz:
-            other = other.with_type(pa.timestamp(other.type.unit, one.type.tz))
-        try:
-            schemas = [pa.schema([one]), pa.schema([other])]
-            fields.append(pa.unify_schemas(schemas, promote_options="permissive").field(0))
-        except pa.ArrowException:
-            raise ValueError(
-                f"cannot merge summaries: {one.name!r} is {one.type} in one and {other.type} in the other"
-            ) from None
-    return pa.schema(fields)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 
@@ -13,3 +14,10 @@ class Origin(NamedTuple):
     row: int | None = 0  # in its file or table; None for forecasts gathered from many rows
     position: int | None = None  # in the whole input, where that is known
     kept: NDArray[np.int64] | None = None  # after a filter, each row's offset from `row` and `position`
+
+    def offsets(self, rows: int) -> NDArray[np.int64]:
+        """How far each of a batch's rows lies from `row` and `position`."""
+        return np.arange(rows) if self.kept is None else self.kept
+
+
+Located = tuple[pa.RecordBatch, Origin]

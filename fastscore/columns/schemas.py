@@ -7,6 +7,8 @@ import pyarrow as pa
 
 from fastscore.errors import unknown
 
+_INTERNAL = "_fastscore "
+
 
 def select_fields(schema: pa.Schema, columns: Iterable[str], place: str = "") -> pa.Schema:
     """The part of `schema` that `columns` name, each once."""
@@ -25,11 +27,18 @@ def empty_batch(schema: pa.Schema) -> pa.RecordBatch:
     return pa.RecordBatch.from_arrays([pa.nulls(0, field.type) for field in schema], schema=schema)
 
 
-def unused_name(stem: str, names: Sequence[str]) -> str:
-    """A name that none of `names` even starts with, in any letter case."""
-    while any(name.casefold().startswith(stem) for name in names):
-        stem += "_"
-    return stem
+def internal(purpose: str) -> str:
+    """The name of a column that fastscore adds for its own use. No result shows it."""
+    return _INTERNAL + purpose
+
+
+def is_internal(name: str) -> bool:
+    return name.startswith(_INTERNAL)
+
+
+def as_drawn(name: str) -> str:
+    """The column that holds the key `name` as seeded draws hash it, if it is compared in another form."""
+    return internal(f"drawn {name}")
 
 
 Names = str | Sequence[str] | None

@@ -73,6 +73,13 @@ def is_whole(kind: pa.DataType) -> bool:
     return pa.types.is_integer(kind) or kind == pa.bool_() or (pa.types.is_decimal(kind) and kind.scale == 0)
 
 
+def is_narrower(kind: pa.DataType, other: pa.DataType) -> bool:
+    """Whether `kind` holds float32 where `other` holds float64, alone or in lists."""
+    if isinstance(kind, _LISTS) and isinstance(other, _LISTS):
+        return is_narrower(kind.value_type, other.value_type)
+    return kind == pa.float32() and other == pa.float64()
+
+
 def shared_type(left: pa.DataType, right: pa.DataType) -> pa.DataType | None:
     """The type in which the two can be compared, if there is one. Text takes the other's type."""
     kinds = {plain_type(left), plain_type(right)} - {pa.null()}
@@ -80,7 +87,12 @@ def shared_type(left: pa.DataType, right: pa.DataType) -> pa.DataType | None:
         return kinds.pop() if kinds else pa.string()
     kinds.discard(pa.string())
     if all(map(is_number, kinds)):
-        return pa.int64() if all(map(is_whole, kinds)) else pa.float64()
+        if all(map(is_whole, kinds)):
+            return pa.uint64() if kinds == {pa.uint64()} else pa.int64()
+        # A number equals the float32 that it rounds to.
+        return pa.float32() if pa.float32() in kinds else pa.float64()
+    if all(map(pa.types.is_duration, kinds)) and len(kinds) > 1:
+        return pa.duration("ns")
     if all(map(is_time, kinds)):
         stamps = sorted(filter(pa.types.is_timestamp, kinds), key=str)
         unit = "ns" if any(kind.unit == "ns" for kind in stamps) else "us"

@@ -19,6 +19,7 @@ import llvmlite
 
 from fastscore.compilation import target
 from fastscore.compilation.lock import lock
+from fastscore.system.atomic import replacing
 
 # The layers that hold compiled code. Each can call only itself and those before it.
 _LAYERS = ("compilation", "columns", "special", "families", "scoring", "summaries", "stats", "modelling")
@@ -71,13 +72,9 @@ def _read(path: Path) -> bytes | None:
 
 
 def _write(path: Path, code: bytes) -> None:
-    draft = path.with_suffix(f".{os.urandom(8).hex()}")
     path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        draft.write_bytes(hashlib.sha256(code).digest() + code)
-        os.replace(draft, path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(path) as handle:
+        handle.write(hashlib.sha256(code).digest() + code)
 
 
 def address_of(name: str, variant: str, digest: str | None, build: Callable[[], Built]) -> int:

@@ -4,39 +4,68 @@ from __future__ import annotations
 
 import copy
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import pyarrow as pa
 
+from fastscore.columns.arrays import plain_batch
+from fastscore.columns.hashing import hash_keys
 from fastscore.columns.origin import Origin
-from fastscore.columns.schemas import empty_batch, select_fields
-from fastscore.engines import tasks
+from fastscore.columns.schemas import empty_batch, internal, select_fields
+from fastscore.columns.types import plain_schema
 from fastscore.engines.tasks import Task
-from fastscore.sources.source import Extension, Partial, Source
+from fastscore.sources.source import GREATEST, LEAST, BatchFunction, Partial, Source
+from fastscore.sources.steps import Pipeline, Step
 from fastscore.system.threads import thread_count
+from fastscore.where.conditions import Condition
+
+_HASH = internal("hash")
 
 
-class Engine(Source):
-    """An engine's frame. Maps wait to run in the task that needs their rows, which so stay in Arrow."""
+class EngineSource(Source):
+    """An engine's frame. Steps wait to run in the task that needs their rows, which so stay in Arrow."""
 
     writer: ClassVar[str]  # how the engine writes a frame as Parquet
 
     def __init__(self, frame: Any, schema: pa.Schema) -> None:
-        self._frame = frame
-        self._stored = schema
-        self._pending: tuple[Task, pa.Schema] | None = None
+        super().__init__(schema)
+        self.frame, self.frame_schema = frame, schema
+        self._is_callers = True  # the frame is the one that was given, so its rows can come back untouched
+        self._gather: BatchFunction | None = None
 
-    @property
-    def schema(self) -> pa.Schema:
-        return self._pending[1] if self._pending else self._stored
+    def filter(self, condition: Condition) -> Self:
+        """The engine's own filter skips files. Its rules for NaN and text differ, so ours then follows."""
+        source = super().filter(condition)
+        if self._is_callers and (test := condition.pushdown(self.stored, self._translate)) is not None:
+            source.frame = self._filtered(test)
+        return source
 
-    def select(self, columns: Iterable[str]) -> pa.Schema:
-        names = select_fields(self.schema, columns).names
-        if not self._pending:
-            self._inspect(names)
-        return select_fields(self.schema, names)
+    def gather(
+        self,
+        key: Sequence[str],
+        columns: Sequence[str],
+        function: BatchFunction,
+        schema: pa.Schema,
+        threads: int | None = None,
+    ) -> Self:
+        hashed = self.with_step(
+            Step(tuple(key), pa.schema([(_HASH, pa.int64())]), partial(_hashes, tuple(key)))
+        )
+        frame, held = hashed._as_frame([*columns, _HASH])
+        source = self._holding(self._shuffled(frame), held)
+        source.stored = source.schema = schema
+        source._gather = function
+        return source
+
+    def join(
+        self, other: Any, keys: Sequence[str], value: str, columns: Sequence[str], threads: int | None = None
+    ) -> Self:
+        ours, held = self._as_frame([*keys, *columns])
+        kind = plain_schema(other.select([value])).field(0).type
+        joined = self._joined(ours, other, keys, value)
+        return self._holding(joined, pa.schema([*held, (LEAST, kind), (GREATEST, kind)]))
 
     def reduce(
         self,
@@ -48,88 +77,87 @@ class Engine(Source):
         threads: int | None = None,
     ) -> Partial:
         schema = self.select(columns)
-        task = self._task(schema.names).then(tasks.mapped, function, _per_task(threads))
-        results = self._collect(task.then(tasks.reduced, merge), merge)
+        results = self._reduced(self._task(schema.names, function, threads), merge)
         return results[0] if results else function(empty_batch(schema), Origin())
 
-    def map(
-        self,
-        columns: Sequence[str],
-        function: Callable[[pa.RecordBatch, Origin], pa.RecordBatch],
-        schema: pa.Schema,
-    ) -> Self:
-        return self._after(self._task(columns).then(tasks.mapped, function, 1), schema)
+    def collect(self, threads: int | None = None) -> Any:
+        if self._is_callers:
+            return self._extended(self._task(self.added.names, _located, threads))
+        complete = partial(self.pipeline.complete, self.added.names, self.returned)
+        task = Task(self.frame_schema, self._gather, complete, _per_task(threads))
+        return self._replaced(task, self.returned, for_caller=True)
 
-    def extend(self, extension: Extension, *, threads: int | None = None) -> Any:
-        columns = self.select(extension.columns).names
-        if not self._pending:
-            task = self._task(columns).then(tasks.mapped, extension.function, _per_task(threads))
-            return self._append(task, extension.added)
-        task = self._task(self.schema.names).then(tasks.mapped, extension.append, _per_task(threads))
-        return self._store(task, extension.schema(self.schema), for_caller=True)
+    def _task(
+        self, columns: Sequence[str], work: Callable[[pa.RecordBatch, Origin], Any], threads: int | None
+    ) -> Task:
+        pipeline, inputs = self.pipeline.needed_for(columns)
+        reads = self.frame_schema if self._gather else select_fields(self.frame_schema, inputs)
+        return Task(reads, self._gather, partial(_after, pipeline, tuple(columns), work), _per_task(threads))
 
-    def write(
-        self, extension: Extension, directory: Path, *, settings: str, threads: int | None = None
-    ) -> None:
-        raise ValueError(
-            "output= writes to this machine's disk, which the workers may not share: "
-            f"leave it out, and call {self.writer} on the result"
-        )
+    def _as_frame(self, columns: Sequence[str]) -> tuple[Any, pa.Schema]:
+        """A frame of `columns` once the steps have run, for the engine to move; and its schema."""
+        schema = plain_schema(self.select(columns))
+        return self._replaced(self._task(schema.names, _plain, None), schema, for_caller=False), schema
 
-    def exchange(self, function: tasks.Regrouping, schema: pa.Schema) -> Self:
-        """What `function` makes of each partition, once rows are shuffled and sorted by the last column."""
-        shuffled = self._holding(self._shuffle(self._as_frame()))
-        return shuffled._after(Task(tuple(self.schema.names)).then(tasks.regrouped, function), schema)
-
-    def followed_by(self, other: Self) -> Self:
-        """The rows of both. They have one schema."""
-        return self._holding(self._stack(self._as_frame(), other._as_frame()))
-
-    @abstractmethod
-    def only_flagged(self, frame: Any, flag: str) -> Any:
-        """The rows of one of the engine's frames in which the column `flag` is true, without that column."""
-
-    def _task(self, columns: Sequence[str]) -> Task:
-        names = tuple(select_fields(self.schema, columns).names)
-        return self._pending[0].then(tasks.selected, names) if self._pending else Task(names)
-
-    def _after(self, task: Task, schema: pa.Schema) -> Self:
+    def _holding(self, frame: Any, schema: pa.Schema) -> Self:
+        """A source for a frame that was made from this one."""
         source = copy.copy(self)
-        source._pending = task, schema
+        source.frame, source._is_callers, source._gather, source.pipeline = frame, False, None, Pipeline()
+        source.frame_schema = source.stored = source.schema = schema
         return source
 
-    def _as_frame(self) -> Any:
-        return self._store(self._task(self.schema.names), self.schema, for_caller=False)
-
-    def _holding(self, frame: Any) -> Self:
-        """A source for another frame, which has this source's columns."""
-        source = copy.copy(self)
-        source._frame, source._stored = frame, self.schema
-        return source._after(Task(tuple(self.schema.names)), self.schema)
+    def _check_stored(self, columns: Sequence[str]) -> None:
+        select_fields(self.stored, columns)
 
     @abstractmethod
-    def _inspect(self, columns: Sequence[str]) -> None:
-        """Refuse the frame's columns that cannot be read, and settle the types of the others."""
+    def _translate(self, column: str, operator: str, values: pa.Array) -> Any:
+        """A comparison in the engine's own terms, or None."""
 
     @abstractmethod
-    def _collect(self, task: Task, merge: Callable[[Partial, Partial], Partial]) -> list[Partial]:
+    def _filtered(self, test: Any) -> Any:
+        """The frame's rows that pass such a test."""
+
+    @abstractmethod
+    def _shuffled(self, frame: Any) -> Any:
+        """Partitioned and sorted by its last column."""
+
+    @abstractmethod
+    def _joined(self, frame: Any, other: Self, keys: Sequence[str], value: str) -> Any:
+        """A frame that starts with `keys`, followed by the LEAST and GREATEST of `other`'s values."""
+
+    @abstractmethod
+    def _reduced(self, task: Task, merge: Callable[[Partial, Partial], Partial]) -> list[Partial]:
         """Run the task everywhere, and fold its results in the order of the partitions."""
 
     @abstractmethod
-    def _append(self, task: Task, added: pa.Schema) -> Any:
-        """The frame as it is, followed by the columns that the task gives for its rows."""
+    def _extended(self, task: Task) -> Any:
+        """The frame's rows that the task keeps, as they are, followed by the `added` columns."""
 
     @abstractmethod
-    def _store(self, task: Task, schema: pa.Schema, for_caller: bool) -> Any:
+    def _replaced(self, task: Task, schema: pa.Schema, for_caller: bool) -> Any:
         """A frame of the task's batches. Unless it is `for_caller`, it is read back with the same types."""
 
-    @abstractmethod
-    def _shuffle(self, frame: Any) -> Any:
-        """Partition and sort by the last column."""
 
-    @abstractmethod
-    def _stack(self, first: Any, second: Any) -> Any:
-        """The rows of both frames."""
+def _after(
+    pipeline: Pipeline,
+    columns: Sequence[str],
+    work: Callable[..., Any],
+    batch: pa.RecordBatch,
+    origin: Origin,
+) -> Any:
+    return work(*pipeline.run(columns, batch, origin))
+
+
+def _located(batch: pa.RecordBatch, origin: Origin) -> tuple[pa.RecordBatch, Origin]:
+    return batch, origin
+
+
+def _plain(batch: pa.RecordBatch, origin: Origin) -> pa.RecordBatch:
+    return plain_batch(batch)
+
+
+def _hashes(key: Sequence[str], batch: pa.RecordBatch, origin: Origin) -> list[pa.Array]:
+    return [pa.array(hash_keys([batch[name] for name in key]))]
 
 
 def _per_task(threads: int | None) -> int:

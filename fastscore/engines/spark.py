@@ -5,7 +5,6 @@ Columns travel under numbered names: `mapInArrow` would read the dot in "q0.5" a
 """
 
 import gc
-import itertools
 import pickle
 import re
 import sys
@@ -13,21 +12,23 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
-from typing import Any
+from typing import Any, Self
 
 import pyarrow as pa
 from pyspark import TaskContext
-from pyspark.errors import PySparkException, PySparkTypeError
-from pyspark.sql.pandas.types import from_arrow_type, to_arrow_type
+from pyspark.errors import PySparkException
+from pyspark.sql import functions
 from pyspark.sql.types import StructField, StructType
 
 from fastscore.columns.arrays import decoded
-from fastscore.columns.types import is_list, key_type, value_type
-from fastscore.engines.engine import Engine
+from fastscore.engines.engine import EngineSource
+from fastscore.engines.spark_types import arrow_zone, as_arrow, as_spark
 from fastscore.engines.tasks import Task, folded
 from fastscore.errors import InvalidForecast
 from fastscore.sources.batching import resized
 from fastscore.sources.source import Partial
+from fastscore.sources.steps import with_added
+from fastscore.where.conditions import library_test
 
 Batches = Iterator[pa.RecordBatch]
 Work = Callable[[Batches], Batches]
@@ -37,78 +38,84 @@ _RESULTS = pa.schema([("partition", pa.int64()), ("result", pa.binary())])
 _BAD_INPUT = re.compile(r"^(ValueError|fastscore\.errors\.InvalidForecast): (.+(?:\n\S.*)*)", re.MULTILINE)
 
 
-class SparkFrame(Engine):
+class SparkSource(EngineSource):
     writer = ".write.parquet(path)"
 
     def __init__(self, frame: Any) -> None:
-        self._zone = frame.sparkSession.conf.get("spark.sql.session.timeZone")
-        self._given = frame.schema
-        super().__init__(frame, pa.schema([(field.name, self._arrow_type(field)) for field in self._given]))
+        self._settings = frame.sparkSession.conf
+        self._zone = arrow_zone(self._settings.get("spark.sql.session.timeZone"))
+        self._fields = frame.schema.fields
+        self._by_name = {field.name: field for field in self._fields}
+        schema = pa.schema([(field.name, self._arrow_type(field)) for field in self._fields])
+        super().__init__(_numbered(frame), schema)
 
-    def only_flagged(self, frame: Any, flag: str) -> Any:
-        return frame.where(flag).drop(flag)
-
-    def _arrow_type(self, field: StructField) -> pa.DataType:
-        try:
-            return to_arrow_type(field.dataType, timezone=self._zone)
-        except PySparkTypeError:
-            return pa.null()  # `_inspect` explains, should the column ever be read
-
-    def _inspect(self, columns: Sequence[str]) -> None:
-        for field in self._given:
-            if field.name not in columns:
-                continue
+    def _check_stored(self, columns: Sequence[str]) -> None:
+        super()._check_stored(columns)
+        for field in map(self._by_name.__getitem__, columns if self._is_callers else ()):
             kind = field.dataType.simpleString()
             if kind == "vector":
                 raise ValueError(
                     f"column {field.name!r} holds ML vectors: "
                     "make them arrays with pyspark.ml.functions.vector_to_array"
                 )
-            if kind != "void" and self._arrow_type(field) == pa.null():
+            if kind != "void" and self.stored.field(field.name).type == pa.null():
                 raise ValueError(f"column {field.name!r} is of type {kind}, which Arrow lacks: cast it")
 
-    def _collect(self, task: Task, merge: Callable[[Partial, Partial], Partial]) -> list[Partial]:
-        work = partial(_pickled_results, task, self._read_schema(task))
+    def _translate(self, column: str, operator: str, values: pa.Array) -> Any:
+        kind = self._by_name[column].dataType
+        if "collate" in kind.simpleString() or pa.types.is_duration(values.type):
+            return None
+        if getattr(values.type, "tz", None):
+            values = values.cast(pa.timestamp("us", "UTC"))
+        # As text, so that no zone of the driver's and no rounding comes between.
+        literals = [functions.lit(text).cast(kind) for text in values.sort().cast(pa.string()).to_pylist()]
+        return library_test(functions.col(_name(self.stored.get_field_index(column))), operator, literals)
+
+    def _filtered(self, test: Any) -> Any:
+        return self.frame.where(test)
+
+    def _shuffled(self, frame: Any) -> Any:
+        last = frame.columns[-1]
+        return frame.repartition(last).sortWithinPartitions(last)
+
+    def _joined(self, frame: Any, other: Self, keys: Sequence[str], value: str) -> Any:
+        theirs, _ = other._as_frame([*keys, value])
+        *on, last = theirs.columns
+        extremes = theirs.groupBy(on).agg(functions.min(last), functions.max(last))
+        return _numbered(frame.join(extremes.toDF(*on, "least", "greatest"), on, "left"))
+
+    def _reduced(self, task: Task, merge: Callable[[Partial, Partial], Partial]) -> list[Partial]:
+        work = partial(_pickled_results, task, merge)
         results = self._read(task).mapInArrow(work, "partition long, result binary")
         with _errors_restored():
             rows = sorted(results.collect(), key=lambda row: row.partition)
         return folded(merge, (pickle.loads(row.result) for row in rows))
 
-    def _append(self, task: Task, added: pa.Schema) -> Any:
-        new = [self._spark_field(field) for field in added]
-        work = partial(_appended, task, self._read_schema(task), self._places(task), self._sent(new))
-        return self._mapped(_numbered(self._frame), work, [*self._given, *new], for_caller=True)
+    def _extended(self, task: Task) -> Any:
+        new = [self._spark_field(field) for field in self.added]
+        work = partial(_extended_batches, task, self._places(task), list(map(self._arrow_type, new)))
+        return self._mapped(self.frame, work, [*self._fields, *new], for_caller=True)
 
-    def _store(self, task: Task, schema: pa.Schema, for_caller: bool) -> Any:
+    def _replaced(self, task: Task, schema: pa.Schema, for_caller: bool) -> Any:
         fields = [self._spark_field(field) for field in schema]
-        work = partial(_replaced, task, self._read_schema(task), self._sent(fields))
+        work = partial(_replaced_batches, task, list(map(self._arrow_type, fields)))
         return self._mapped(self._read(task), work, fields, for_caller)
 
-    def _shuffle(self, frame: Any) -> Any:
-        last = frame.columns[-1]
-        return frame.repartition(last).sortWithinPartitions(last)
-
-    def _stack(self, first: Any, second: Any) -> Any:
-        return first.union(second)
-
     def _places(self, task: Task) -> list[int]:
-        return [self._stored.names.index(name) for name in task.columns]
-
-    def _read_schema(self, task: Task) -> pa.Schema:
-        return pa.schema([self._stored.field(place) for place in self._places(task)])
+        return [self.frame_schema.get_field_index(name) for name in task.reads.names]
 
     def _read(self, task: Task) -> Any:
-        return _numbered(self._frame).select(*map(_name, self._places(task)))
+        return self.frame.select(*map(_name, self._places(task)))
+
+    def _arrow_type(self, field: StructField) -> pa.DataType:
+        return as_arrow(field.dataType, self._zone)
 
     def _spark_field(self, field: pa.Field) -> StructField:
         """A column that passes through keeps what Arrow's type does not say, such as being a variant."""
-        for old in self._given:
-            if old.name == field.name and self._arrow_type(old) == field.type:
-                return StructField(old.name, old.dataType, True, old.metadata)
-        return StructField(field.name, from_arrow_type(_for_spark(field.type)))
-
-    def _sent(self, fields: Sequence[StructField]) -> list[pa.DataType]:
-        return [self._arrow_type(field) for field in fields]
+        old = self._by_name.get(field.name)
+        if old and self._arrow_type(old) == field.type:
+            return StructField(old.name, old.dataType, True, old.metadata)
+        return StructField(field.name, as_spark(field.type))
 
     def _mapped(self, frame: Any, work: Work, fields: Sequence[StructField], for_caller: bool) -> Any:
         numbered = [
@@ -119,13 +126,12 @@ class SparkFrame(Engine):
         if not for_caller:
             return result
         names = [field.name for field in fields]
-        for new, old in itertools.product(set(names) - set(self._given.names), self._given.names):
-            if new.lower() == old.lower() and not self._is_case_sensitive():
+        folded_names = {name.lower(): name for name in self._by_name}
+        for new in names:
+            old = folded_names.get(new.lower())
+            if old and new not in self._by_name and self._settings.get("spark.sql.caseSensitive") != "true":
                 raise ValueError(f"Spark cannot tell the new column {new!r} from {old!r}: rename that one")
         return result.toDF(*names)
-
-    def _is_case_sensitive(self) -> bool:
-        return self._frame.sparkSession.conf.get("spark.sql.caseSensitive").lower() == "true"
 
 
 def _name(place: int) -> str:
@@ -134,16 +140,6 @@ def _name(place: int) -> str:
 
 def _numbered(frame: Any) -> Any:
     return frame.toDF(*map(_name, range(len(frame.columns))))
-
-
-def _for_spark(kind: pa.DataType) -> pa.DataType:
-    """The nearest type that Spark has."""
-    kind = value_type(kind)
-    if is_list(kind):
-        return pa.list_(_for_spark(kind.value_type))
-    if pa.types.is_unsigned_integer(kind):
-        return pa.decimal128(20, 0) if kind == pa.uint64() else pa.int64()
-    return key_type(kind)
 
 
 @contextmanager
@@ -159,9 +155,11 @@ def _errors_restored() -> Iterator[None]:
         raise (ValueError if kind == "ValueError" else InvalidForecast)(message) from error
 
 
-def _run(task: Task, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Iterator[Any]:
+def _run(task: Task, batches: Iterable[pa.RecordBatch]) -> Iterator[Any]:
+    names, types = task.reads.names, task.reads.types
+
     def typed(batch: pa.RecordBatch) -> pa.RecordBatch:
-        return pa.RecordBatch.from_arrays(_cast(batch, schema.types), schema.names)
+        return pa.RecordBatch.from_arrays(_cast(batch, types), names)
 
     try:
         yield from task.run(map(typed, batches), TaskContext.get().partitionId())
@@ -187,18 +185,18 @@ def _cast(batch: pa.RecordBatch, types: Sequence[pa.DataType]) -> list[pa.Array]
     return [column if column.type == kind else decoded(column).cast(kind) for column, kind in pairs]
 
 
-def _pickled_results(task: Task, schema: pa.Schema, batches: Batches) -> Batches:
-    for result in _run(task, schema, resized(batches)):
+def _pickled_results(task: Task, merge: Callable[[Partial, Partial], Partial], batches: Batches) -> Batches:
+    for result in folded(merge, _run(task, resized(batches))):
         yield pa.record_batch([[TaskContext.get().partitionId()], [pickle.dumps(result)]], schema=_RESULTS)
 
 
-def _replaced(task: Task, schema: pa.Schema, sent: Sequence[pa.DataType], batches: Batches) -> Batches:
-    for batch, _ in _run(task, schema, resized(batches)):
+def _replaced_batches(task: Task, sent: Sequence[pa.DataType], batches: Batches) -> Batches:
+    for batch in _run(task, resized(batches)):
         yield pa.RecordBatch.from_arrays(_cast(batch, sent), [*map(_name, range(len(sent)))])
 
 
-def _appended(
-    task: Task, schema: pa.Schema, places: Sequence[int], sent: Sequence[pa.DataType], batches: Batches
+def _extended_batches(
+    task: Task, places: Sequence[int], sent: Sequence[pa.DataType], batches: Batches
 ) -> Batches:
     waiting: deque[pa.RecordBatch] = deque()
 
@@ -207,8 +205,7 @@ def _appended(
             waiting.append(batch)
             yield batch.select(places)
 
-    for added, _ in _run(task, schema, read()):
-        batch = waiting.popleft()
-        for column in _cast(added, sent):
-            batch = batch.append_column(_name(batch.num_columns), column)
-        yield batch
+    for added, origin in _run(task, read()):
+        stored = waiting.popleft()
+        names = [_name(stored.num_columns + place) for place in range(len(sent))]
+        yield with_added(stored, pa.RecordBatch.from_arrays(_cast(added, sent), names), origin)

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from fastscore.calls.comparison import Comparison
-from fastscore.columns.schemas import Names, as_names, unused_name
+from fastscore.columns.schemas import Names, as_names, internal
 from fastscore.errors import unknown
 from fastscore.plots.canvas import COLOURS, Axes, axes, literal, set_title
 from fastscore.plots.grids import draw_dots, draw_lines, grid_of
@@ -69,7 +69,7 @@ def sharpness(result: Any, *, group: Any = None, ax: Axes | None = None) -> Axes
     widths = [column for column in table.column_names if column not in result.by and _is_width(column)]
     if not widths:
         raise ValueError("this result has no interval widths: use diagnose, or scores= such as width_90")
-    series, value = (unused_name(stem, table.column_names) for stem in ("interval", "width"))
+    series, value = internal("interval"), internal("width")
     rows = [
         row | {series: f"{column.removeprefix('width_')}% interval", value: row[column]}
         for row in rows_of(table.select([*by, *widths]))

@@ -4,7 +4,6 @@ import html
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Unpack
 
 from fastscore.calls.evaluation import check_arguments
@@ -12,7 +11,7 @@ from fastscore.calls.keywords import ReadingKeywords, SummaryKeywords, only, wit
 from fastscore.calls.timeline import Horizon
 from fastscore.columns.schemas import as_names
 from fastscore.families import Forecast
-from fastscore.system.atomic import replacing
+from fastscore.system.locations import Location, locate
 
 
 @dataclass(frozen=True, repr=False)
@@ -24,7 +23,7 @@ class Report:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the page, whole or not at all."""
-        with replacing(_page_path(path)) as handle:
+        with _page_place(path).replacing() as handle:
             handle.write(self.html.encode())
 
     def __repr__(self) -> str:
@@ -78,7 +77,8 @@ def report(
     from fastscore.reports.settings import settings_of
     from fastscore.reports.study import study
 
-    path = None if output is None else _page_path(output)
+    if output is not None:
+        _page_place(output)
     forecasts = _named(forecast, observed, model)
     by, key, scores = as_names(shared["by"], "by"), as_names(shared["key"], "key"), shared["scores"]
     if (name := model if None in forecasts else "model") in by:
@@ -130,8 +130,8 @@ def report(
         "threads": None,  # they change no result
     }
     result = Report(*render(found, str(title), settings_of(data, forecasts, given, found), metadata or {}))
-    if path:
-        result.save(path)
+    if output is not None:
+        result.save(output)
     return result
 
 
@@ -146,11 +146,11 @@ def _named(forecast: Any, observed: str, model: Any) -> dict[str | None, Forecas
     return named
 
 
-def _page_path(output: str | os.PathLike[str]) -> Path:
-    path = Path(output).expanduser()
+def _page_place(output: str | os.PathLike[str]) -> Location:
+    page = locate(output)
     # So a slip on the command line cannot put the page in the place of a data file.
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise ValueError(f"a report is a web page, so its file must end in .html, unlike {str(path)!r}")
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"cannot write {path}: there is no folder {path.parent}")
-    return path
+    if not page.name.lower().endswith((".html", ".htm")):
+        raise ValueError(f"a report is a web page, so its file must end in .html, unlike {str(page)!r}")
+    if page.is_local and not os.path.isdir(page.parent.path):
+        raise FileNotFoundError(f"cannot write {page}: there is no folder {page.parent}")
+    return page

@@ -1,6 +1,5 @@
 """What it takes to make the same report again."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
@@ -8,10 +7,8 @@ from typing import Any
 from fastscore import __version__
 from fastscore.families import Forecast
 from fastscore.reports.study import Study
-from fastscore.sources.discovery import as_patterns
-
-# A page gets passed around, and these parts of an address may hold a password or a token.
-_SECRETS = re.compile(r"(?<=://).*@|\?.*")
+from fastscore.sources.files.listing import as_patterns
+from fastscore.system.locations import without_secrets
 
 
 def settings_of(
@@ -38,5 +35,5 @@ def settings_of(
 
 def _described(data: Any) -> str:
     if (patterns := as_patterns(data)) is not None:
-        return ", ".join(_SECRETS.sub("", path) if "://" in path else path for path in map(str, patterns))
+        return ", ".join(map(without_secrets, patterns))
     return f"a {type(data).__module__.partition('.')[0]} {type(data).__name__}"

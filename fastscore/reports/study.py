@@ -12,13 +12,13 @@ from fastscore.calls.comparison import Comparison
 from fastscore.calls.comparison.scores import is_drawn, is_loss
 from fastscore.calls.diagnosis.groups import GroupDiagnosis
 from fastscore.calls.diagnosis.result import Diagnosis
-from fastscore.calls.opening import open_data
+from fastscore.calls.inputs import open_source
 from fastscore.calls.timeline import Horizon, group_columns
 from fastscore.families import Forecast
 from fastscore.plots.groups import rows_of
 from fastscore.scoring.plan import Plan
-from fastscore.sources.arrow import ArrowReader
-from fastscore.sources.csv.roles import ColumnRoles
+from fastscore.sources.files.reader import FileOptions
+from fastscore.sources.local import LocalSource
 from fastscore.summaries import Summary
 
 
@@ -139,11 +139,8 @@ def study(
 
 def _read_once(data: Any) -> Any:
     """A stream in a form that refuses a second pass, in which it would otherwise seem empty."""
-    if hasattr(type(data), "__arrow_c_stream__") and isinstance(
-        opened := open_data(data, ColumnRoles()), ArrowReader
-    ):
-        return opened
-    return data
+    opened = open_source(data, FileOptions()) if hasattr(type(data), "__arrow_c_stream__") else None
+    return opened if isinstance(opened, LocalSource) and opened.reader.is_single_use else data
 
 
 def _has_pit(forecast: Forecast, observed: str) -> bool:

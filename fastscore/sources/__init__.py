@@ -1,1 +1,1 @@
-"""Where rows come from. Each kind of input is a `Source`, which only feeds Arrow batches to a function."""
+"""Where rows come from: the `Source` interface, and the one that this process runs itself."""

@@ -1,59 +1,99 @@
-"""Sources that this process reads itself, in pieces that threads take one at a time."""
+"""The source that this process runs itself: threads take a reader's pieces one at a time."""
 
 from __future__ import annotations
 
-from abc import abstractmethod
+import copy
+import functools
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
-from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
 import pyarrow as pa
 
-from fastscore.columns.origin import Origin
+from fastscore.columns.arrays import widen_batch
+from fastscore.columns.origin import Located, Origin
 from fastscore.columns.schemas import empty_batch
+from fastscore.columns.types import plain_schema
 from fastscore.sources import progress
-from fastscore.sources.piece import Listing, Located, Piece
-from fastscore.sources.source import Extension, Partial, Source
-from fastscore.sources.writing import write_scores
+from fastscore.sources.disk.joining import join_on_disk
+from fastscore.sources.disk.sorting import gather_batches
+from fastscore.sources.disk.spool import Spool
+from fastscore.sources.reader import Frame, Piece, Reader, Stream
+from fastscore.sources.source import GREATEST, LEAST, BatchFunction, Partial, Source
+from fastscore.sources.steps import Step
 from fastscore.system.threads import ordered_map, thread_count
-
-OpenStream = Callable[[], Iterator[pa.RecordBatch]]
-
-# What is left of 500 MB beside the libraries and the compiler.
-_BYTES_FOR_THREADS = 200_000_000
 
 
 class LocalSource(Source):
-    """A subclass gives `schema` and `pieces`, and `restore` if it stands for other than a Table."""
+    def __init__(self, reader: Reader) -> None:
+        super().__init__(reader.schema)
+        self.reader = reader
+        self.origin = reader  # what the caller gave, which differs once rows are gathered or spooled
+        self.mixed_widths = reader.mixed_widths
+        self._final_checks: tuple[Callable[[], None], ...] = ()
 
-    has_positions = True
+    def with_reader(self, reader: Reader) -> Self:
+        """The same steps on other rows, which have the columns that the steps read."""
+        source = copy.copy(self)
+        source.reader, source.stored, source.schema = (
+            reader,
+            reader.schema,
+            self.pipeline.schema(reader.schema),
+        )
+        return source
 
-    @property
-    def rows(self) -> int | None:
-        """How many rows there are, if that is known without reading them."""
-        return None
+    def with_final_check(self, check: Callable[[], None]) -> Self:
+        """`check` runs at the end of each pass."""
+        source = copy.copy(self)
+        source._final_checks = (*self._final_checks, check)
+        return source
 
-    @property
-    def listing(self) -> Listing | None:
-        """The files that the rows come from, if they do."""
-        return None
+    def batches(self, columns: Sequence[str], labels: Sequence[str] = ()) -> Iterator[Located]:
+        """One pass on the caller's thread."""
+        for piece in self._pieces(columns, labels):
+            yield from piece()
+        self._finish_pass()
 
-    @abstractmethod
-    def pieces(self, columns: Sequence[str], labels: Sequence[str] = ()) -> Iterator[Piece]:
-        """All the rows in order, as batches of exactly `columns`. See `reduce` for `labels`."""
+    def gather(
+        self,
+        key: Sequence[str],
+        columns: Sequence[str],
+        function: BatchFunction,
+        schema: pa.Schema,
+        threads: int | None = None,
+    ) -> LocalSource:
+        given = plain_schema(self.select(columns))
 
-    def restore(self, schema: pa.Schema, open_stream: OpenStream) -> Any:
-        """Batches as the kind of table that was given. A lazy kind opens the stream at each use."""
-        return pa.Table.from_batches(open_stream(), schema)
+        def open_columns(wanted: Sequence[str]) -> Iterator[pa.RecordBatch]:
+            rows = (batch for batch, _ in self.batches(given.names, key))
+            return (batch.select(wanted) for batch in gather_batches(rows, key, given, function, threads))
 
-    def thread_bytes(self, columns: Sequence[str]) -> int:
-        """About how much memory each thread takes to read `columns` from files; 0 if it reads none."""
-        return 0
+        gathered = LocalSource(Stream(schema, open_columns, self.reader.restore, is_gathered=True))
+        gathered.origin = self.origin
+        return gathered
 
-    def batches(self, columns: Sequence[str]) -> Iterator[Located]:
-        for piece in self.pieces(columns):
-            yield from piece.read()
+    def join(
+        self, other: Any, keys: Sequence[str], value: str, columns: Sequence[str], threads: int | None = None
+    ) -> LocalSource:
+        """Only the keys go through DuckDB. A second pass then finds each row's result by its position."""
+        source = self.in_fixed_order([*columns, *keys])
+        theirs = (batch for batch, _ in other.batches([*keys, value]))
+        schema = plain_schema(other.select([*keys, value]))
+        results = join_on_disk(source.batches(keys), theirs, schema, threads)
+        kind = schema.field(value).type
+        return source.with_step(Step(tuple(keys), pa.schema([(LEAST, kind), (GREATEST, kind)]), results))
+
+    def in_fixed_order(self, columns: Sequence[str]) -> LocalSource:
+        """A source that gives the same rows in each pass. A stream's `columns` are first saved to disk."""
+        if self.reader.keeps_order:
+            return self
+        needed = {*self.pipeline.needed_for(columns)[1], *columns}
+        schema = pa.schema([field for field in self.stored if field.name in needed], self.stored.metadata)
+        spool = Spool(batch for piece in self.reader.pieces(schema.names) for batch, _ in piece())
+        is_gathered = isinstance(self.reader, Stream) and self.reader.is_gathered
+        return self.with_reader(
+            Stream(schema, spool.select, self.reader.restore, rows=spool.rows, is_gathered=is_gathered)
+        )
 
     def reduce(
         self,
@@ -72,98 +112,74 @@ class LocalSource(Source):
         def reduce_piece(piece: Piece) -> tuple[list[Partial], int]:
             result: list[Partial] = []
             rows = 0
-            for batch, origin in piece.read():
-                result = fold(result, [function(batch, origin)])
-                rows += batch.num_rows
+            for batch, origin in piece():
+                result, rows = fold(result, [function(batch, origin)]), rows + batch.num_rows
             return result, rows
 
-        if threads is None and (each := self.thread_bytes(schema.names)):
-            threads = min(thread_count(None), max(1, _BYTES_FOR_THREADS // each))
         total: list[Partial] = []
-        done, expected = 0, self.rows
-        pieces = self.pieces(schema.names, labels)
-        for result, rows in ordered_map(reduce_piece, pieces, thread_count(threads)):
-            total = fold(total, result)
-            done += rows
+        done, expected = 0, None if self.pipeline.filtered_by else self.reader.rows
+        for result, rows in self._map(reduce_piece, schema.names, labels, threads):
+            total, done = fold(total, result), done + rows
             progress.report(done, expected)
         return total[0] if total else function(empty_batch(schema), Origin(position=0))
 
-    def map(
-        self,
-        columns: Sequence[str],
-        function: Callable[[pa.RecordBatch, Origin], pa.RecordBatch],
-        schema: pa.Schema,
-    ) -> LocalSource:
-        return Mapped(self, tuple(columns), function, schema)
+    def collect(self, threads: int | None = None) -> Any:
+        if not isinstance(self.reader, Frame):
+            return self.reader.restore(self.returned, functools.partial(self.returned_rows, threads))
+        added = self.added
+        located = [
+            one for some in self._map(lambda piece: list(piece()), added.names, (), threads) for one in some
+        ]
+        rows = None
+        if any(origin.kept is not None for _, origin in located):
+            rows = np.concatenate(
+                [origin.offsets(len(batch)) + (origin.position or 0) for batch, origin in located]
+            )
+        return self.reader.attach(
+            rows, pa.Table.from_batches((widen_batch(b, added) for b, _ in located), added)
+        )
 
-    def extend(self, extension: Extension, *, threads: int | None = None) -> Any:
-        self.select(extension.columns)
-        open_stream = partial(self._applied, extension.append, self.schema.names, threads)
-        return self.restore(extension.schema(self.schema), open_stream)
+    def returned_rows(self, threads: int | None, by_piece: bool = True) -> Iterator[pa.RecordBatch]:
+        """Threads that read `by_piece` are faster, but hold whole row groups."""
+        schema, added = self.returned, self.added.names
 
-    def added_columns(self, extension: Extension, threads: int | None) -> pa.Table:
-        """Just the new columns, for a frame that keeps its own as they are."""
-        batches = self._applied(extension.function, self.select(extension.columns).names, threads)
-        return pa.Table.from_batches(batches, extension.added)
+        def complete(piece: Piece) -> list[pa.RecordBatch]:
+            return [self.pipeline.complete(added, schema, *located) for located in piece()]
 
-    def _applied(
-        self,
-        function: Callable[[pa.RecordBatch, Origin], pa.RecordBatch],
-        columns: list[str],
-        threads: int | None,
-    ) -> Iterator[pa.RecordBatch]:
-        def apply(piece: Piece) -> list[pa.RecordBatch]:
-            return [function(*located) for located in piece.read()]
-
-        for batches in ordered_map(apply, self.pieces(columns), thread_count(threads)):
+        pieces = self.reader.pieces(self.stored.names)
+        if not by_piece:
+            pieces = (functools.partial(iter, [located]) for piece in pieces for located in piece())
+        for batches in ordered_map(complete, pieces, thread_count(threads)):
             yield from batches
+        self._finish_pass()
 
-    def write(
-        self, extension: Extension, directory: Path, *, settings: str, threads: int | None = None
-    ) -> None:
-        self.select(extension.columns)
-        write_scores(self, extension, directory, settings, thread_count(threads))
-
-
-class Derived(LocalSource):
-    """Rows made from those of another source, which come back as its kind of table."""
-
-    _inner: LocalSource
-
-    @property
-    def listing(self) -> Listing | None:
-        return self._inner.listing
-
-    def restore(self, schema: pa.Schema, open_stream: OpenStream) -> Any:
-        return self._inner.restore(schema, open_stream)
-
-
-class Mapped(Derived):
-    """Another source's batches, each passed through a function by the thread that reads it."""
-
-    def __init__(
+    def _map(
         self,
-        inner: LocalSource,
-        columns: tuple[str, ...],
-        function: Callable[[pa.RecordBatch, Origin], pa.RecordBatch],
-        schema: pa.Schema,
-    ) -> None:
-        self._inner = inner
-        self._columns = columns
-        self._function = function
-        self._schema = schema
+        work: Callable[[Piece], Partial],
+        columns: Sequence[str],
+        labels: Sequence[str],
+        threads: int | None,
+    ) -> Iterator[Partial]:
+        each = self.reader.thread_bytes(self.pipeline.needed_for(columns)[1])
+        yield from ordered_map(work, self._pieces(columns, labels), thread_count(threads, each))
+        self._finish_pass()
 
-    @property
-    def schema(self) -> pa.Schema:
-        return self._schema
+    def _pieces(self, columns: Sequence[str], labels: Sequence[str]) -> Iterator[Piece]:
+        pipeline, inputs = self.pipeline.needed_for(columns)
+        if not pipeline.stages:
+            return self.reader.pieces(inputs, labels)
 
-    def thread_bytes(self, columns: Sequence[str]) -> int:
-        return self._inner.thread_bytes(self._columns)
+        def run(piece: Piece) -> Iterator[Located]:
+            return (pipeline.run(columns, *located) for located in piece())
 
-    def pieces(self, columns: Sequence[str], labels: Sequence[str] = ()) -> Iterator[Piece]:
-        def read(piece: Piece) -> Iterator[Located]:
-            for batch, origin in piece.read():
-                yield self._function(batch, origin).select(columns), origin
+        wanted = set(columns)
+        encoded = [*labels, *(name for name in pipeline.filtered_by if name not in wanted)]
+        return (functools.partial(run, piece) for piece in self.reader.pieces(inputs, encoded))
 
-        for piece in self._inner.pieces(self._columns):
-            yield Piece(partial(read, piece), piece.part)
+    def _finish_pass(self) -> None:
+        self.reader.check_unchanged()
+        for check in self._final_checks:
+            check()
+
+    def _check_stored(self, columns: Sequence[str]) -> None:
+        self.reader.check(columns)

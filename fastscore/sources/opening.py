@@ -3,59 +3,54 @@
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.dataset as ds
 
-from fastscore.sources.arrow import ArrowBatch, ArrowReader, ArrowTable
-from fastscore.sources.csv.roles import ColumnRoles
-from fastscore.sources.discovery import as_patterns
-from fastscore.sources.files import open_paths
-from fastscore.sources.local import LocalSource
+from fastscore.sources.files import lakehouse
+from fastscore.sources.files.dataset import read_dataset
+from fastscore.sources.files.listing import as_patterns, list_files
+from fastscore.sources.files.markers import DeltaRoot
+from fastscore.sources.files.reader import FileOptions, Files
+from fastscore.sources.frames.arrow import read_batch, read_stream, read_table
+from fastscore.sources.reader import Reader
 from fastscore.sources.source import is_instance
 
 
-def keeping_index(data: Any) -> Any:
-    """`data` in a form whose rows keep their pandas index, even if some are dropped or moved."""
-    if not is_instance(data, "pandas", "DataFrame"):
-        return data
-    from fastscore.sources.pandas_frame import NumberedFrame
-
-    return NumberedFrame(data)
-
-
-def open_local(data: Any, wanted: ColumnRoles) -> LocalSource:
-    if isinstance(data, LocalSource):
-        return data
+def reader_for(data: Any, options: FileOptions) -> Reader:
     if (patterns := as_patterns(data)) is not None:
         if not patterns or "" in patterns:
             raise ValueError("a path is empty" if patterns else "the list of files is empty")
-        return open_paths(patterns, wanted)
+        try:
+            return Files(list_files(patterns, options.partitions), options, patterns)
+        except DeltaRoot as table:
+            return lakehouse.read_delta_at(table.location, options)
+    if options.partitions:
+        raise ValueError("partitions= names the folders of a path, but the data is no path")
     if isinstance(data, pa.Table):
-        return ArrowTable(data)
+        return read_table(data)
     if isinstance(data, pa.RecordBatch):
-        return ArrowBatch(data)
-    if is_instance(data, "pyarrow.dataset", "Dataset"):
-        from fastscore.sources.dataset import open_dataset
-
-        return open_dataset(data, wanted)
+        return read_batch(data)
+    if isinstance(data, ds.Dataset):
+        return read_dataset(data, options)
+    if is_instance(data, "deltalake", "DeltaTable"):
+        return lakehouse.read_delta(data, options)
+    if is_instance(data, "pyiceberg.table", "Table"):
+        return lakehouse.read_iceberg(data)
     if is_instance(data, "pandas", "DataFrame"):
-        from fastscore.sources.pandas_frame import PandasFrame
+        from fastscore.sources.frames.pandas_frame import PandasFrame
 
         return PandasFrame(data)
-    if is_instance(data, "polars", "DataFrame"):
-        from fastscore.sources.polars_frame import PolarsFrame
+    if is_instance(data, "polars", "DataFrame") or is_instance(data, "polars", "LazyFrame"):
+        from fastscore.sources.frames.polars_frame import read_polars
 
-        return PolarsFrame(data)
-    if is_instance(data, "polars", "LazyFrame"):
-        from fastscore.sources.polars_frame import PolarsQuery
-
-        return PolarsQuery(data)
+        return read_polars(data)
     if is_instance(data, "duckdb", "DuckDBPyRelation"):
-        from fastscore.sources.duckdb_relation import DuckDBRelation
+        from fastscore.sources.frames.duckdb_relation import read_relation
 
-        return DuckDBRelation(data)
+        return read_relation(data)
     is_column = len(getattr(data, "shape", ())) == 1 or isinstance(data, pa.ChunkedArray)
     if hasattr(data, "__arrow_c_stream__") and not is_column:
-        return ArrowReader(data)
+        return read_stream(data)
     raise TypeError(
         f"cannot read a {type(data).__name__} as a table: pass a path, or an Arrow, pandas, polars, "
-        "DuckDB, Dask or Spark table"
+        "DuckDB, Delta, Iceberg, Dask or Spark table"
     )

@@ -54,6 +54,9 @@ class RowScores:
                     f"the data has a column {name!r} already: rename it, or leave it out of scores="
                 )
 
+    def columns(self, batch: pa.RecordBatch, origin: Origin) -> list[pa.Array]:
+        return self(batch, origin).columns
+
     def __call__(self, batch: pa.RecordBatch, origin: Origin) -> pa.RecordBatch:
         computed = self.plan.compute(batch, origin)
         arrays = [

@@ -2,18 +2,17 @@
 
 import base64
 import json
-import os
 from dataclasses import asdict
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pyarrow.fs import FileType
 
 from fastscore.scoring.pooled import Pooled
 from fastscore.summaries.layout import Layout
 from fastscore.summaries.totals import COUNT_FIELDS, CROSSING, Totals
-from fastscore.system.atomic import replacing
+from fastscore.system.locations import Location, PathOrUri, locate
 
 FORMAT_VERSION = 2  # format 1 lacks pooled scores, scaling and transforms, and is written where it will do
 _METADATA_KEY = b"fastscore.summary"
@@ -21,9 +20,9 @@ _STATE = "_fastscore_state"  # a group's weights, moments and histogram, end to 
 _CROSSING = "_fastscore_crossing"  # there only if some forecast crosses
 
 
-def save(layout: Layout, totals: Totals, table: pa.Table, path: str | os.PathLike[str]) -> None:
-    target = Path(path).expanduser()
-    if target.exists() and _description(target) is None:
+def save(layout: Layout, totals: Totals, table: pa.Table, ledger: frozenset[str], path: PathOrUri) -> None:
+    target = locate(path)
+    if target.info().type != FileType.NotFound and _description(target) is None:
         raise FileExistsError(f"{target} exists and is not a saved summary, so it is left as it is")
     flat = [array.reshape(len(totals), int(np.prod(array.shape[1:]))) for array in totals.arrays[1:]]
     state = np.hstack(flat)
@@ -31,16 +30,18 @@ def save(layout: Layout, totals: Totals, table: pa.Table, path: str | os.PathLik
     # Parquet changes some types, such as timestamps in seconds.
     key_schema = base64.b64encode(totals.keys.schema.serialize()).decode()
     version = FORMAT_VERSION if layout.pooled or layout.scaled_by or layout.transform else 1
-    description = json.dumps({"version": version, **asdict(layout), "key_schema": key_schema})
+    description = json.dumps(
+        {"version": version, **asdict(layout), "key_schema": key_schema, "ledger": sorted(ledger)}
+    )
     if totals.counts[:, CROSSING].any():
         table = table.append_column(_CROSSING, pa.array(totals.counts[:, CROSSING]))
     table = table.append_column(_STATE, column).replace_schema_metadata({_METADATA_KEY: description})
-    with replacing(target.resolve()) as handle:
+    with target.at(target.identity).replacing() as handle:
         pq.write_table(table, handle, write_page_checksum=True)
 
 
-def load(path: str | os.PathLike[str]) -> tuple[Layout, Totals]:
-    source = Path(path).expanduser()
+def load(path: PathOrUri) -> tuple[Layout, Totals, frozenset[str]]:
+    source = locate(path)
     description = _description(source)
     if description is None:
         raise ValueError(f"{source} is not a whole file written by Summary.save")
@@ -56,7 +57,9 @@ def load(path: str | os.PathLike[str]) -> tuple[Layout, Totals]:
     pooled = {name: Pooled(*parts) for name, parts in description.get("pooled", {}).items()}
     layout = Layout(by, scores, description["bins"], description["weighted"], *scale, pooled)
     try:
-        with pq.ParquetFile(source, page_checksum_verification=True) as file:
+        with pq.ParquetFile(
+            source.path, filesystem=source.filesystem, page_checksum_verification=True
+        ) as file:
             table = file.read()
     except (pa.ArrowException, OSError) as error:
         raise ValueError(f"cannot read {source}: {error}") from error
@@ -71,11 +74,11 @@ def load(path: str | os.PathLike[str]) -> tuple[Layout, Totals]:
     state = table[_STATE].combine_chunks().flatten().to_numpy().reshape(len(totals), sum(widths))
     for array, values in zip(totals.arrays[1:], np.hsplit(state, np.cumsum(widths[:-1])), strict=True):
         array[:] = values.reshape(array.shape)
-    return layout, totals
+    return layout, totals, frozenset(description.get("ledger", ()))
 
 
-def _description(path: Path) -> dict | None:
-    with path.open("rb") as handle:
+def _description(file: Location) -> dict | None:
+    with file.filesystem.open_input_file(file.path) as handle:
         try:
             metadata = pq.read_schema(handle).metadata or {}
         except (pa.ArrowException, OSError):

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 
-from fastscore.columns.keys import common_keys, sort_order
+from fastscore.columns.key_merging import in_common_types
+from fastscore.columns.keys import sort_order
 from fastscore.summaries import display, storage
 from fastscore.summaries.layout import Layout
 from fastscore.summaries.moments import CENTRE, INFINITE, OFFSET, SPREAD, TOTAL, VARIETY
@@ -33,13 +35,16 @@ def crossing_note(count: int, owners: str = "") -> str:
 class Summary:
     """Counts, mean scores and PIT histograms by group. `a + b` and `sum(...)` merge summaries."""
 
-    def __init__(self, layout: Layout, parts: Sequence[Totals], backlog: int = 0) -> None:
+    def __init__(
+        self, layout: Layout, parts: Sequence[Totals], backlog: int = 0, ledger: frozenset[str] = frozenset()
+    ) -> None:
         # Parts wait until they outweigh the first, so that no group is merged again for every batch.
         if backlog > max(len(parts[0]), _LEAST_BACKLOG):
             parts, backlog = [merged(parts)], 0
         self._layout = layout
         self._parts = tuple(parts)
         self._backlog = backlog
+        self._ledger = ledger  # a digest for each file that it holds, and the job that was run on it
 
     @property
     def by(self) -> tuple[str, ...]:
@@ -57,19 +62,29 @@ class Summary:
         if not isinstance(other, Summary):
             return NotImplemented
         self._layout.check_same(other._layout)
+        if twice := len(self._ledger & other._ledger):
+            files = "file" if twice == 1 else f"{twice:,} files"
+            raise ValueError(
+                f"both summaries hold the same job on the same {files}, so the rows would count twice. "
+                "If this run is a retry, the total has them already"
+            )
         parts = self._parts + other._parts
-        ours, theirs = parts[0].keys.schema, parts[-1].keys.schema
-        if ours != theirs:
-            schema = common_keys(ours, theirs)
-            parts = tuple(part.with_key_types(schema) for part in parts)
+        if parts[0].keys.schema != parts[-1].keys.schema:
+            ours, theirs = merged(self._parts), merged(other._parts)
+            first, second = in_common_types(ours.keys, theirs.keys)
+            parts = replace(ours, keys=first), replace(theirs, keys=second)
         backlog = self._backlog + other._backlog + len(other._parts[0]) + _PART_COST
-        return Summary(self._layout, parts, backlog)
+        return Summary(self._layout, parts, backlog, self._ledger | other._ledger)
+
+    def holding(self, ledger: frozenset[str]) -> Summary:
+        """This summary, noted to be that of some files, which a merge then refuses to count again."""
+        return Summary(self._layout, self._parts, self._backlog, ledger)
 
     def __radd__(self, other: int) -> Summary:
         return self if isinstance(other, int) and other == 0 else NotImplemented
 
-    def __reduce__(self) -> tuple[type, tuple[Layout, list[Totals]]]:
-        return Summary, (self._layout, [merged(self._parts)])
+    def __reduce__(self) -> tuple[type, tuple[Layout, list[Totals], int, frozenset[str]]]:
+        return Summary, (self._layout, [merged(self._parts)], 0, self._ledger)
 
     @cached_property
     def _totals(self) -> Totals:
@@ -151,13 +166,13 @@ class Summary:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write `table` and all that merging needs as a Parquet file, whole or not at all."""
-        storage.save(self._layout, self._totals, self.table, path)
+        storage.save(self._layout, self._totals, self.table, self._ledger, path)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Summary:
         """Read what `save` wrote."""
-        layout, totals = storage.load(path)
-        return cls(layout, [totals])
+        layout, totals, ledger = storage.load(path)
+        return cls(layout, [totals], ledger=ledger)
 
     def __repr__(self) -> str:
         return display.as_text(self.brief, self.by, self.notes, _PRINTED_WIDTH)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -52,9 +52,6 @@ class Totals:
 
     def take(self, rows: np.ndarray) -> Totals:
         return Totals(self.keys.take(rows), *(array[rows] for array in self.arrays))
-
-    def with_key_types(self, schema: pa.Schema) -> Totals:
-        return self if self.keys.schema == schema else replace(self, keys=self.keys.cast(schema))
 
 
 def merged(parts: Sequence[Totals]) -> Totals:

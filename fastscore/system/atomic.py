@@ -1,7 +1,6 @@
 """Files that appear whole or not at all."""
 
 import os
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,9 +13,9 @@ UNFINISHED = ".fastscore-unfinished"
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once all of it is on the disk."""
     # Readers of data sets pass over names that start with a dot.
-    unfinished = path.with_name(f".{secrets.token_hex(8)}{UNFINISHED}")
+    unfinished = path.with_name(f".{os.urandom(8).hex()}{UNFINISHED}")
     try:
-        with unfinished.open("xb") as handle:
+        with unfinished.open("x+b") as handle:
             yield handle
             handle.flush()
             os.fsync(handle.fileno())

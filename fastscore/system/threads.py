@@ -7,16 +7,20 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-import pyarrow as pa
+from fastscore.system.capacity import usable_cores, usable_memory
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def thread_count(threads: int | None) -> int:
-    """How many threads to use. Arrow's default heeds OMP_NUM_THREADS, which Spark and Dask set."""
+_BYTES_FOR_LIBRARIES = 300_000_000
+
+
+def thread_count(threads: int | None, bytes_each: int = 0) -> int:
+    """How many threads to use: by default one for each core, if there is memory for that many."""
     if threads is None:
-        return pa.cpu_count()
+        room = (usable_memory() - _BYTES_FOR_LIBRARIES) / bytes_each if bytes_each else usable_cores()
+        return max(1, int(min(usable_cores(), room)))
     if not isinstance(threads, int | numbers.Integral) or threads < 1:
         raise ValueError(f"threads must be a whole number of at least 1, not {threads!r}")
     return int(threads)

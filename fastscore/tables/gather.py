@@ -11,6 +11,8 @@ import pyarrow.compute as pc
 from fastscore.columns.arrays import plain, plain_batch
 from fastscore.columns.grouping import group_rows
 from fastscore.columns.keys import sort_order
+from fastscore.columns.matching import as_compared, differs
+from fastscore.columns.schemas import is_internal
 from fastscore.columns.types import plain_schema, shared_type
 from fastscore.columns.values import convert, is_blank, is_missing, show, show_row
 from fastscore.errors import InvalidForecast
@@ -44,6 +46,7 @@ class Gathering:
     single: tuple[str, ...]  # columns with one value for the forecast, such as the outcome
     order: tuple[object, ...] = ()  # the categories, where the forecast lists them
     unused: tuple[str, ...] = ()  # the table's other columns, one of which the key may lack
+    mixed_widths: frozenset[str] = frozenset()  # columns in which a float32 equals what rounds to it
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -75,7 +78,9 @@ class Gathering:
 
         columns = dict(zip(self.key, keys.columns, strict=True))
         for name in self.single:
-            values, rivals = one_value_each(batch[name], owners, len(keys))
+            values, rivals = _one_value_each(
+                batch[name], owners, len(keys), name in self.mixed_widths or is_internal(name)
+            )
             if len(rivals):
                 first, second = rivals[0]
                 both = f"{show(batch[name][first])} and {show(batch[name][second])}"
@@ -123,7 +128,7 @@ class Gathering:
         """Where each category stands in `order`. No category at all stands last."""
         listed = pa.array(self.order)
         kind = shared_type(listed.type, distinct.type) or pa.string()
-        places = pc.index_in(convert(distinct, kind), convert(listed, kind))
+        places = pc.index_in(as_compared(distinct, kind), as_compared(listed, kind))
         if len(strangers := distinct.filter(pc.and_not(places.is_null(), is_blank(distinct)))):
             raise InvalidForecast(
                 f"{show(strangers[0])} in column {self.part!r} is none of the categories {list(self.order)}"
@@ -173,11 +178,13 @@ class Gathering:
         return KeyClash(finding, advice, plain_batch(batch).take([first, second]))
 
 
-def one_value_each(values: pa.Array, groups: np.ndarray, count: int) -> tuple[pa.Array, np.ndarray]:
+def _one_value_each(
+    values: pa.Array, groups: np.ndarray, count: int, is_rounded: bool
+) -> tuple[pa.Array, np.ndarray]:
     """Each group's value, and pairs of rows that disagree on it. A missing value disagrees with none."""
     if isinstance(values, pa.RunEndEncodedArray):  # whose runs each lie within one group
         starts = np.append(0, values.run_ends[:-1])
-        agreed, rivals = one_value_each(values.values, groups[starts], count)
+        agreed, rivals = _one_value_each(values.values, groups[starts], count, is_rounded)
         return agreed, starts[rivals]
     present = np.flatnonzero(~np.asarray(is_missing(values)))
     chosen = np.full(count, -1)
@@ -185,8 +192,7 @@ def one_value_each(values: pa.Array, groups: np.ndarray, count: int) -> tuple[pa
     agreed = values.take(pa.array(chosen, mask=chosen < 0))
     rivals = present[:0]
     if len(present):
-        differs = np.asarray(pc.not_equal(values, agreed.take(groups)).fill_null(False))
-        rivals = present[differs[present]]
+        rivals = present[differs(values, agreed.take(groups), is_rounded)[present]]
     return agreed, np.column_stack([rivals, chosen[groups[rivals]]])
 
 

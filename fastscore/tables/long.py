@@ -1,22 +1,21 @@
 """Recognise a long table from the forecast, and gather it into an ordinary wide one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastscore.columns.arrays import plain_batch
+from fastscore.columns.arrays import keep_rows, plain_batch, widen_batch
 from fastscore.columns.hashing import hash_keys
+from fastscore.columns.schemas import is_internal
 from fastscore.columns.types import is_numeric, is_text, plain_schema, plain_type
 from fastscore.families import Forecast
 from fastscore.families.parameters import column_name
 from fastscore.sources.local import LocalSource
 from fastscore.sources.source import Source
 from fastscore.tables.gather import Gathering, KeyClash
-from fastscore.tables.regroup import Regrouped, regroup
-from fastscore.tables.steps import keep_rows
 
 # A table is long if one of these parameters names a column of single numbers.
 _LISTS = ("members", "sample", "values", "probs")
@@ -43,10 +42,10 @@ def gather_long(
     `single` are the job's other columns, which must hold one value for each forecast.
     `on` are those of them that join the outcomes, which the key may lack.
     """
-    is_long = [_is_long(forecast, source) for forecast in forecasts]
-    if not any(is_long):
+    flags = [_is_long(forecast, source) for forecast in forecasts]
+    if not any(flags):
         return source, list(forecasts)
-    long = [forecast for forecast, flag in zip(forecasts, is_long, strict=True) if flag]
+    long = [forecast for forecast, flag in zip(forecasts, flags, strict=True) if flag]
     named = [name for forecast in forecasts for name in forecast.columns()]
     gathering = _gathering(source, long, key, by, [*named, *single])
     given = plain_schema(source.select(gathering.columns))
@@ -54,12 +53,15 @@ def gather_long(
         if pa.types.is_nested(field.type):
             raise ValueError(f"a long table holds single values, but column {field.name!r} is {field.type}")
 
-    schema = gathering.schema(given)
-    wide = regroup(source, gathering.key, given.names, gathering, schema, threads, takes_encoded=True)
-    if isinstance(source, LocalSource) and isinstance(wide, LocalSource):
-        wide = Regrouped(source, schema, partial(_explained, wide, source, gathering, on))
-    widened = [_widened(one, given) if flag else one for one, flag in zip(forecasts, is_long, strict=True)]
+    # Only this process can read the rows again, to see what a key lacks.
+    function = partial(_explained, source, gathering, on) if isinstance(source, LocalSource) else gathering
+    wide = source.gather(gathering.key, given.names, function, gathering.schema(given), threads)
+    widened = [_widened(one, given) if flag else one for one, flag in zip(forecasts, flags, strict=True)]
     return wide, widened
+
+
+def is_long(forecasts: Sequence[Forecast], source: Source) -> bool:
+    return any(_is_long(forecast, source) for forecast in forecasts)
 
 
 def _is_long(forecast: Forecast, source: Source) -> bool:
@@ -109,9 +111,13 @@ def _gathering(
     taken = {*key, part, *gathered}
     single = tuple(dict.fromkeys(name for name in needed if name not in taken))
     gathering = Gathering(key, part, role, tuple(gathered), single, order)
-    unused = (field for field in source.schema if field.name not in gathering.columns)
+    unused = (
+        field
+        for field in source.schema
+        if field.name not in gathering.columns and not is_internal(field.name)
+    )
     flat = (field.name for field in unused if not pa.types.is_nested(plain_type(field.type)))
-    return replace(gathering, unused=tuple(flat))
+    return replace(gathering, unused=tuple(flat), mixed_widths=source.mixed_widths)
 
 
 def _listed_order(forecast: Forecast) -> tuple[object, ...]:
@@ -134,10 +140,10 @@ def _widened(forecast: Forecast, given: pa.Schema) -> Forecast:
 
 
 def _explained(
-    wide: LocalSource, source: LocalSource, gathering: Gathering, on: Sequence[str]
-) -> Iterator[pa.RecordBatch]:
+    source: LocalSource, gathering: Gathering, on: Sequence[str], rows: pa.RecordBatch
+) -> pa.RecordBatch:
     try:
-        yield from (batch for batch, _ in wide.batches(wide.schema.names))
+        return gathering(rows)
     except KeyClash as clash:
         raise _with_cause(clash, source, gathering, on) from None
 
@@ -148,10 +154,11 @@ def _with_cause(clash: KeyClash, source: LocalSource, gathering: Gathering, on: 
     rows: list[pa.RecordBatch] = []
     files: dict[str | None, None] = {}
     try:
-        for batch, origin in source.batches([*gathering.columns, *gathering.unused]):
+        schema = plain_schema(source.select([*gathering.columns, *gathering.unused]))
+        for batch, origin in source.batches(schema.names):
             is_sought = pa.array(hash_keys([batch[name] for name in gathering.key]) == sought)
             if is_sought.true_count:
-                rows.append(plain_batch(keep_rows(batch, is_sought)))
+                rows.append(widen_batch(plain_batch(keep_rows(batch, is_sought)), schema))
                 files[origin.file] = None
                 gathering(pa.concat_batches(rows))
     except KeyClash as again:

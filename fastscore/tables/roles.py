@@ -8,14 +8,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastscore.columns.arrays import plain
+from fastscore.columns.origin import Origin
 from fastscore.columns.types import is_list, is_number, is_text, plain_type
 from fastscore.columns.values import is_missing
 from fastscore.families import Forecast
 from fastscore.families.parameters import Parameter, column_name
 from fastscore.sources.csv.roles import ColumnRoles
 from fastscore.sources.source import Source
+from fastscore.sources.steps import Step
 from fastscore.tables.long import part_column
-from fastscore.tables.steps import Amendment, with_step
 
 
 def forecast_roles(forecasts: Sequence[Forecast], observed: str) -> tuple[ColumnRoles, ColumnRoles]:
@@ -45,7 +46,7 @@ def with_outcomes_as_text(source: Source, forecasts: Sequence[Forecast], observe
     if not is_number(source.select([observed]).field(0).type):
         return source
     text = pa.schema([(observed, pa.string())])
-    return with_step(source, Amendment((observed,), text, partial(_as_text, text)))
+    return source.with_step(Step((observed,), text, partial(_as_text, observed)))
 
 
 def _has_text_categories(forecast: Forecast, source: Source) -> bool:
@@ -56,8 +57,6 @@ def _has_text_categories(forecast: Forecast, source: Source) -> bool:
     return is_list(kind) and is_text(kind.value_type)
 
 
-def _as_text(schema: pa.Schema, batch: pa.RecordBatch) -> pa.RecordBatch:
-    outcomes = plain(batch[schema[0].name])
-    return pa.record_batch(
-        [pc.if_else(is_missing(outcomes), None, outcomes.cast(pa.string()))], schema=schema
-    )
+def _as_text(observed: str, batch: pa.RecordBatch, origin: Origin) -> list[pa.Array]:
+    outcomes = plain(batch[observed])
+    return [pc.if_else(is_missing(outcomes), None, outcomes.cast(pa.string()))]

@@ -10,10 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastscore.columns.arrays import plain, to_float64
+from fastscore.columns.origin import Origin
 from fastscore.columns.types import is_list, is_numeric, is_text, plain_type
 from fastscore.columns.values import convert
 from fastscore.sources.source import Source
-from fastscore.tables.steps import Amendment, with_step
+from fastscore.sources.steps import Step
 
 
 def sentinel_words(missing: Any) -> tuple[str, ...]:
@@ -38,8 +39,13 @@ def without_sentinels(source: Source, columns: Sequence[str], words: Sequence[st
     if not words:
         return source
     schema = pa.schema([(field.name, _blanked_type(field.type)) for field in source.select(columns)])
-    function = partial(_blank_columns, schema, tuple(words))
-    return with_step(source, Amendment(tuple(schema.names), schema, function))
+    numbers = to_float64(convert(pa.array(words), pa.float64()).drop_null())
+    with np.errstate(over="ignore"):
+        # A fill value keeps its float32 rounding when it is widened, exactly or through its shortest text.
+        rounded = numbers.astype(np.float32)[np.isfinite(numbers.astype(np.float32))]
+    numbers = np.unique([*numbers, *rounded.tolist(), *(float(str(number)) for number in rounded)])
+    names = tuple(schema.names)
+    return source.with_step(Step(names, schema, partial(_blank_columns, names, tuple(words), numbers)))
 
 
 def _blanked_type(kind: pa.DataType) -> pa.DataType:
@@ -47,23 +53,26 @@ def _blanked_type(kind: pa.DataType) -> pa.DataType:
     return pa.list_(plain_type(kind.value_type)) if is_list(kind) else kind
 
 
-def _blank_columns(schema: pa.Schema, words: tuple[str, ...], batch: pa.RecordBatch) -> pa.RecordBatch:
-    return pa.RecordBatch.from_arrays([_blank(batch[name], words) for name in schema.names], schema=schema)
+def _blank_columns(
+    names: Sequence[str], words: Sequence[str], numbers: np.ndarray, batch: pa.RecordBatch, origin: Origin
+) -> list[pa.Array]:
+    return [_blank(batch[name], words, numbers) for name in names]
 
 
-def _blank(array: pa.Array, words: tuple[str, ...]) -> pa.Array:
+def _blank(array: pa.Array, words: Sequence[str], numbers: np.ndarray) -> pa.Array:
     array = plain(array)
     if is_list(array.type):
         ends = np.cumsum(pc.list_value_length(array).fill_null(0).to_numpy())
         offsets = pa.array(np.append(0, ends), pa.int32())
-        return pa.ListArray.from_arrays(offsets, _blank(array.flatten(), words), mask=array.is_null())
+        return pa.ListArray.from_arrays(
+            offsets, _blank(array.flatten(), words, numbers), mask=array.is_null()
+        )
     if is_text(array.type):
         absent = pc.is_in(array, pa.array(words))
     elif is_numeric(array.type):
-        numbers = convert(pa.array(words), pa.float64()).drop_null()
-        if array.type == pa.float32():  # which holds -999.9 only roughly
-            numbers = numbers.cast(array.type)
-        absent = pa.array(np.isin(to_float64(array), to_float64(numbers)))
+        # An integer is no rounded float: 2**24 + 1 stands only for itself.
+        spelt = numbers if pa.types.is_floating(array.type) else convert(pa.array(words), pa.float64())
+        absent = pa.array(np.isin(to_float64(array), spelt))
     else:
         return array
     return pc.if_else(absent, pa.scalar(None, array.type), array) if absent.true_count else array

@@ -1,107 +1,180 @@
 """Join outcomes from a second table. Every forecast stays, once: without a match, its outcome is null."""
 
+import functools
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from fastscore.columns.arrays import plain_batch
+from fastscore.columns.arrays import plain, plain_batch, widen_batch
+from fastscore.columns.matching import as_compared, differs
 from fastscore.columns.origin import Origin
-from fastscore.columns.schemas import empty_batch
-from fastscore.columns.types import plain_type, shared_type
+from fastscore.columns.schemas import empty_batch, internal
+from fastscore.columns.types import plain_schema
+from fastscore.columns.values import is_missing, show, show_row
 from fastscore.errors import unknown
-from fastscore.sources.arrow import ArrowReader, lazy_reader
+from fastscore.sources.frames.arrow import read_table
 from fastscore.sources.local import LocalSource
-from fastscore.sources.source import Source
-from fastscore.tables.large_truth import JoinedOnDisk, joined_by_exchange
-from fastscore.tables.outcomes import Join, Outcomes, Sighting
-from fastscore.tables.steps import Amendment, with_step
+from fastscore.sources.source import GREATEST, LEAST, Source, extremes
+from fastscore.sources.steps import Step
+from fastscore.tables.join_keys import JoinKey
+from fastscore.tables.lookup import Lookup
+from fastscore.tables.unmatched import KeyProfile, check_unmatched
 
 IN_MEMORY_ROWS = 2_000_000
+
 _SAMPLE_ROWS = 1000
+_OUTCOME = internal("outcome")
 
 _Count = tuple[int, list[pa.RecordBatch]]  # rows, and some of the first
 
 
 class Truth:
-    """A table of outcomes. Up to `IN_MEMORY_ROWS`, it is held in memory and sent with every task."""
+    """A table of outcomes. Up to `IN_MEMORY_ROWS` it is looked up in memory; beyond, the engine joins it."""
 
-    def __init__(self, truth: Source, source: Source, observed: str, on: Sequence[str]) -> None:
-        self._truth = truth
-        join = _plan_join(source, truth, observed, on)
-        batches, is_whole = _collect(truth, join.truth_columns)
-        batches = batches or [empty_batch(truth.select(join.truth_columns))]
-        rows = pa.concat_batches([plain_batch(batch) for batch in batches])
-        self._join = join.knowing(rows, source.select(on))
-        self._outcomes = Outcomes(self._join, join.truth_rows(rows)) if is_whole else None
+    def __init__(
+        self, truth: Source, data: Source, on: Mapping[str, str], stored: str, observed: str
+    ) -> None:
+        """The truth's column `stored` is to become the data's column `observed`."""
+        _check_names(truth, data, on, stored, observed)
+        schema = plain_schema(truth.select([*on.values(), stored]))
+        kind = schema.field(stored).type
+        if pa.types.is_nested(kind):
+            raise ValueError(f"column {stored!r} of truth= must hold single values, not {kind}")
+        self._observed = pa.field(observed, pa.float64() if kind == pa.null() else kind)
+        self._stored_name, self._is_rounded = stored, stored in truth.mixed_widths
+        batches, is_whole = _first_rows(truth, schema.names)
+        rows = pa.concat_batches(
+            [widen_batch(plain_batch(b), schema) for b in batches or [empty_batch(schema)]]
+        )
+        keys = [JoinKey.between(data, ours, truth, theirs) for ours, theirs in on.items()]
+        self._keys = [key.knowing(rows[key.theirs], data.schema.field(key.ours).type) for key in keys]
+        self._compared = pa.schema([key.field for key in keys])
+        self._source, self._lookup = truth, None
+        if is_whole:
+            self._source = LocalSource(read_table(pa.table(rows)))
+            names = [*self._compared.names, _OUTCOME]
+            compared = pa.record_batch(self._truth_step.function(rows, Origin()), names)
+            self._lookup = Lookup(self._keys, extremes(self._compared.names, _OUTCOME, compared))
 
-    def require_match(self, source: Source, is_stream: bool) -> Source:
-        """Refuse forecasts of which none has a match. Locally, this reads only as far as the first match."""
-        outcomes, join = self._outcomes, self._join
-        if outcomes is None:
-            return source  # only the join itself can tell
-        if not isinstance(source, LocalSource):
-            join.require_match(source.reduce(join.keys.names, outcomes.sight, operator.or_))
-            return source
-        if is_stream:  # which cannot be read twice
-            return ArrowReader(lazy_reader(source.schema, partial(_watched, source, outcomes, join)))
-        seen = Sighting()
-        for located in source.batches(join.keys.names):
-            if (seen := seen | outcomes.sight(*located)).has_match:
-                break
-        join.require_match(seen)
-        return source
+    def checked(self, data: Source) -> Source:
+        """Refuse forecasts of which none has a match. A large truth tells only once it is joined."""
+        return self._checked(data, self._lookup) if self._lookup else data
 
-    def join(self, source: Source, columns: Sequence[str], threads: int | None) -> Source:
-        """`source` with the outcomes. Of its own columns, at least `columns` remain."""
-        join, outcomes = self._join, self._outcomes
-        if outcomes is not None:
-            added = pa.schema([join.observed])
-            return with_step(source, Amendment(tuple(join.keys.names), added, outcomes, outcomes.digest()))
-        if isinstance(source, LocalSource) and isinstance(self._truth, LocalSource):
-            return JoinedOnDisk(source, self._truth, join, threads)
-        return joined_by_exchange(source, columns, self._truth, join)
+    def join(self, data: Source, columns: Sequence[str], threads: int | None) -> Source:
+        """`data` with the outcomes. Of its own columns, at least `columns` remain."""
+        ours = tuple(key.ours for key in self._keys)
+        if self._lookup:
+            both = pa.schema([(LEAST, self._observed.type), (GREATEST, self._observed.type)])
+            joined = data.with_step(Step(ours, both, self._lookup))
+        elif type(data) is type(self._source):
+            keyed = data.with_step(Step(ours, self._compared, partial(_forecast_keys, self._keys)))
+            truth = self._source.with_step(self._truth_step)
+            joined = keyed.join(truth, self._compared.names, _OUTCOME, [*columns, *ours], threads)
+            joined = self._checked(joined, None)
+        else:
+            raise ValueError(
+                "so large a truth= must be on the same engine as the forecasts: local, Dask or Spark"
+            )
+        agreed = partial(_agreed, ours, self._stored_name, self._is_rounded)
+        return joined.with_step(Step((*ours, LEAST, GREATEST), pa.schema([self._observed]), agreed))
+
+    @property
+    def _truth_step(self) -> Step:
+        reads = (*(key.theirs for key in self._keys), self._stored_name)
+        gives = self._compared.append(self._observed.with_name(_OUTCOME))
+        return Step(reads, gives, partial(_truth_columns, self._keys, self._stored_name, self._observed.type))
+
+    def _checked(self, data: Source, lookup: Lookup | None) -> Source:
+        """Locally, this reads only as far as the first match. A stream is watched as it goes by."""
+        columns = [key.ours for key in self._keys] + ([] if lookup else [LEAST])
+        profile, seen = partial(_forecast_profile, self._keys, lookup), [KeyProfile()]
+
+        def watch(batch: pa.RecordBatch, origin: Origin) -> list[pa.Array]:
+            if not seen[-1].has_match:
+                seen.append(profile(batch, origin))
+            return [batch[columns[0]]]
+
+        def judge() -> None:
+            ours = functools.reduce(operator.or_, seen)
+            if ours.rows and not ours.has_match:
+                theirs = [key.theirs for key in self._keys]
+                truth = self._source.reduce(theirs, partial(_truth_profile, self._keys), operator.or_)
+                check_unmatched(self._keys, ours, truth)
+
+        if not isinstance(data, LocalSource):
+            seen.append(data.reduce(columns, profile, operator.or_))
+        elif data.reader.is_single_use:
+            return data.with_step(Step(tuple(columns), data.select(columns[:1]), watch)).with_final_check(
+                judge
+            )
+        else:
+            for located in data.batches(columns):
+                seen = [seen[0] | profile(*located)]
+                if seen[0].has_match:
+                    break
+        judge()
+        return data
 
 
-def with_alias(truth: Source, name: str, alias: str) -> Source:
-    """The truth with its column `name` once more, as `alias`."""
-    if name not in truth.schema.names:
-        raise unknown("column", name, truth.schema.names, "truth=")
-    schema = pa.schema([(alias, plain_type(truth.select([name]).field(0).type))])
-    return with_step(truth, Amendment((name,), schema, partial(_aliased, name, alias)))
-
-
-def _aliased(name: str, alias: str, batch: pa.RecordBatch) -> pa.RecordBatch:
-    return plain_batch(batch.select([name])).rename_columns([alias])
-
-
-def _plan_join(source: Source, truth: Source, observed: str, on: Sequence[str]) -> Join:
+def _check_names(truth: Source, data: Source, on: Mapping[str, str], stored: str, observed: str) -> None:
+    ours, theirs = set(data.schema.names), truth.schema.names
     if not on:
-        shared = ", ".join(repr(name) for name in truth.schema.names if name in source.schema.names)
+        shared = ", ".join(repr(name) for name in theirs if name in ours)
         raise ValueError(f"truth= needs on=, the columns to join on; both tables have: {shared or 'none'}")
-    for name in (*on, observed):
-        if name not in truth.schema.names:
-            raise unknown("column", name, truth.schema.names, "truth=")
-    if observed in source.schema.names:
+    for name in (*on.values(), stored):
+        if name not in theirs:
+            raise unknown("column", name, theirs, "truth=")
+    if observed in ours:
         raise ValueError(
             f"column {observed!r} is in the data as well as in truth=: rename or drop one of them"
         )
-    keys = []
-    for ours, theirs in zip(source.select(on), truth.select(on), strict=True):
-        kind = shared_type(ours.type, theirs.type)
-        if kind is None or pa.types.is_nested(kind):
-            raise ValueError(
-                f"cannot join on {ours.name!r}: it is {ours.type} in the data, {theirs.type} in truth="
-            )
-        keys.append((ours.name, kind))
-    kind = plain_type(truth.select([observed]).field(0).type)
-    if pa.types.is_nested(kind):
-        raise ValueError(f"column {observed!r} of truth= must hold single values, not {kind}")
-    return Join(pa.schema(keys), pa.field(observed, pa.float64() if kind == pa.null() else kind))
 
 
-def _collect(truth: Source, columns: Sequence[str]) -> tuple[list[pa.RecordBatch], bool]:
+def _forecast_keys(keys: Sequence[JoinKey], batch: pa.RecordBatch, origin: Origin) -> list[pa.Array]:
+    return [key.of_forecasts(batch[key.ours]) for key in keys]
+
+
+def _truth_columns(
+    keys: Sequence[JoinKey], stored: str, kind: pa.DataType, batch: pa.RecordBatch, origin: Origin
+) -> list[pa.Array]:
+    outcomes = plain(batch[stored])
+    outcomes = (
+        as_compared(outcomes, kind)
+        if outcomes.type != kind
+        else pc.if_else(is_missing(outcomes), None, outcomes)
+    )
+    return [*(key.compared(batch[key.theirs]) for key in keys), outcomes]
+
+
+def _agreed(
+    on: Sequence[str], name: str, is_rounded: bool, batch: pa.RecordBatch, origin: Origin
+) -> list[pa.Array]:
+    """The outcomes, unless the truth holds two for one of the forecasts."""
+    least, greatest = plain(batch[LEAST]), plain(batch[GREATEST])
+    if (conflicts := differs(least, greatest, is_rounded)).any():
+        row = int(conflicts.argmax())
+        raise ValueError(
+            f"truth= has conflicting values of {name!r} for ({show_row(batch, row, on)}): "
+            f"{show(least[row])} and {show(greatest[row])}. Is a column missing from on=?"
+        )
+    return [least]
+
+
+def _forecast_profile(
+    keys: Sequence[JoinKey], lookup: Lookup | None, batch: pa.RecordBatch, origin: Origin
+) -> KeyProfile:
+    outcomes = lookup(batch, origin)[0] if lookup else batch[LEAST]
+    return KeyProfile.of(keys, [batch[key.ours] for key in keys], outcomes.null_count < len(batch))
+
+
+def _truth_profile(keys: Sequence[JoinKey], batch: pa.RecordBatch, origin: Origin) -> KeyProfile:
+    return KeyProfile.of(keys, [batch[key.theirs] for key in keys])
+
+
+def _first_rows(truth: Source, columns: Sequence[str]) -> tuple[list[pa.RecordBatch], bool]:
     """The truth's batches, and whether those are all. Of one with too many rows, only the first."""
     if isinstance(truth, LocalSource):
         batches, rows = [], 0
@@ -124,11 +197,3 @@ def _counted(batch: pa.RecordBatch, origin: Origin) -> _Count:
 
 def _counts_added(earlier: _Count, later: _Count) -> _Count:
     return earlier[0] + later[0], earlier[1] if earlier[0] else later[1]
-
-
-def _watched(source: LocalSource, outcomes: Outcomes, join: Join) -> Iterator[pa.RecordBatch]:
-    seen = Sighting()
-    for batch, origin in source.batches(source.schema.names):
-        seen = seen if seen.has_match else seen | outcomes.sight(batch, origin)
-        yield batch
-    join.require_match(seen)

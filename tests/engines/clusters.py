@@ -1,21 +1,29 @@
 """Real engines on loopback, started at first use. Mark a test that needs one `on_spark` or `on_dask`."""
 
+import importlib.metadata
 import itertools
 import os
 import shutil
 import socket
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
+from packaging.version import Version
 
 ROOT = Path(__file__).resolve().parents[2]
 LOOPBACK = "127.0.0.1"
 
 on_spark = pytest.mark.xdist_group("spark")
 on_dask = pytest.mark.xdist_group("dask")
+
+
+def spark_has(version):
+    return Version(importlib.metadata.version("pyspark")) >= Version(version)
 
 
 def worker_path():
@@ -69,11 +77,12 @@ def spark(tmp_path_factory):
         "spark.connect.grpc.binding.address": LOOPBACK,
         "spark.connect.grpc.binding.port": str(port),
         "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",  # quicker to start
-        "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
         "spark.python.daemon.module": "tests.engines.warm_daemon",
         "spark.sql.execution.arrow.pyspark.validateSchema.enabled": "true",
         "spark.sql.shuffle.partitions": "3",
     }
+    if spark_has("4.0"):  # before, the Connect server is a separate download
+        settings["spark.plugins"] = "org.apache.spark.sql.connect.SparkConnectPlugin"
     session = start_spark(tmp_path_factory.mktemp("spark"), settings)
     yield session
     session.stop()
@@ -82,6 +91,8 @@ def spark(tmp_path_factory):
 @pytest.fixture(scope="session")
 def connect(spark):
     """A Spark Connect session on the same JVM."""
+    if not spark_has("4.0"):
+        pytest.skip("this Spark comes without its Connect server")
     from pyspark.sql.connect.session import SparkSession
 
     port = spark.conf.get("spark.connect.grpc.binding.port")
@@ -129,7 +140,12 @@ def to_dask(table, partitions=3):
 
 def to_spark(session, table, partitions=3):
     """Rows go to the partitions by the hash of a few values, so that some are empty."""
-    frame = session.createDataFrame(table)
+    if spark_has("4.0"):
+        frame = session.createDataFrame(table)
+    else:  # which takes no Arrow
+        path = Path(tempfile.mkdtemp(dir=session.conf.get("spark.local.dir")), "rows.parquet")
+        pq.write_table(table, path, coerce_timestamps="us")
+        frame = session.read.parquet(str(path))
     if partitions == 1:
         return frame.coalesce(1)
     lots = frame.selectExpr("*", f"monotonically_increasing_id() % {partitions - 1} AS lot")
@@ -140,7 +156,12 @@ def collected(frame):
     """A Spark or Dask frame as an Arrow table."""
     if hasattr(type(frame), "compute"):
         return pa.Table.from_pandas(frame.compute(), preserve_index=False)
-    return frame.toArrow()
+    if spark_has("4.0"):
+        return frame.toArrow()
+    from pyspark.sql.pandas.types import to_arrow_schema
+
+    batches = frame._collect_as_arrow()
+    return pa.Table.from_batches(batches) if batches else to_arrow_schema(frame.schema).empty_table()
 
 
 def never_computing():

@@ -16,7 +16,6 @@ from dask.dataframe.utils import assert_eq
 import fastscore as fs
 from fastscore.engines import open_engine
 from fastscore.engines.dask import FAN_IN
-from fastscore.sources.csv.roles import ColumnRoles
 from tests.engines.cases import (
     BY,
     ENSEMBLE,
@@ -177,7 +176,7 @@ def test_users_scores_see_only_real_rows_on_the_tasks_thread():
 
 def test_results_merge_as_a_tree_in_the_order_of_the_partitions():
     frame = dd.from_pandas(pd.DataFrame({"id": range(100)}), npartitions=100)
-    source = open_engine(frame, ColumnRoles())
+    source = open_engine(frame)
     assert source.reduce(["id"], lambda batch, _: batch["id"].to_pylist(), operator.add) == list(range(100))
     depth = source.reduce(["id"], lambda *_: 0, lambda earlier, later: max(earlier, later) + 1)
     assert depth < 3 * FAN_IN

@@ -5,7 +5,7 @@ import os
 import sys
 import threading
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
 import numpy as np
@@ -14,7 +14,7 @@ import pytest
 
 import fastscore as fs
 from tests.engines.cases import assert_same_summary
-from tests.engines.clusters import on_spark, to_spark
+from tests.engines.clusters import collected, on_spark, spark_has, to_spark
 from tests.forecast_tables import NORMAL, assert_scored, assert_summarizes, forecasts
 
 pytestmark = on_spark
@@ -46,7 +46,7 @@ def test_score_is_lazy_and_keeps_the_columns_as_they_are(spark):
         "1.25 AS y",
         "array(1f, 2f) AS `q0.5`",
         "named_struct('a', map('k', id)) AS `odd ``name`",
-        "parse_json('{\"a\": 1}') AS payload",
+        *["parse_json('{\"a\": 1}') AS payload"] * spark_has("4.0"),
         "NULL AS nothing",
         "TIMESTAMP_NTZ '2024-01-01 12:00' AS local",
         "make_dt_interval(3) AS lead",
@@ -127,7 +127,7 @@ def test_small_batches_large_types_and_several_threads(spark):
     with configured(spark, settings):
         frame = to_spark(spark, table, 1)
         assert_summarizes(fs.evaluate(frame, NORMAL, "y", by="model"), table)
-        assert_scored(fs.score(frame, NORMAL, "y", threads=3).toArrow(), table)
+        assert_scored(collected(fs.score(frame, NORMAL, "y", threads=3)), table)
 
 
 def test_the_session_zone_changes_no_key_or_draw(spark):
@@ -137,7 +137,7 @@ def test_the_session_zone_changes_no_key_or_draw(spark):
     with configured(spark, {"spark.sql.session.timeZone": "Europe/Berlin"}):
         frame = to_spark(spark, table, 1)
         assert (
-            fs.score(frame, coin, "y", **options).toArrow()["pit"]
+            collected(fs.score(frame, coin, "y", **options))["pit"]
             == fs.score(table, coin, "y", **options)["pit"]
         )
         keys = fs.evaluate(frame, coin, "y", by="time").table["time"]
@@ -167,17 +167,30 @@ def test_where_keeps_the_rows_that_match(spark):
     frame = to_spark(spark, table, 1).withColumnRenamed("model", "the.model")
     scored = fs.score(frame, NORMAL, "y", where="id >= 900")
     assert scored.schema.fields[:-3] == frame.schema.fields
-    assert_scored(scored.toArrow(), table[900:])
+    assert_scored(collected(scored), table[900:])
 
 
 def test_a_scorer_in_a_step_of_ones_own(spark):
-    from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+    from pyspark.sql.pandas.types import from_arrow_schema
 
     frame, scorer = to_spark(spark, forecasts(), 1), fs.Scorer(NORMAL, "y")
-    schema = from_arrow_schema(scorer.schema(to_arrow_schema(frame.schema, timezone="UTC")))
-    assert_scored(frame.mapInArrow(lambda batches: map(scorer, batches), schema).toArrow(), forecasts())
+    schema = from_arrow_schema(scorer.schema(forecasts().schema))
+    assert_scored(collected(frame.mapInArrow(lambda batches: map(scorer, batches), schema)), forecasts())
 
 
 def test_evaluate_reads_only_its_columns(spark):
     frame = to_spark(spark, forecasts(), 1).selectExpr("*", "raise_error('read') AS other")
     assert_summarizes(fs.evaluate(frame, NORMAL, "y", by="model"), forecasts())
+
+
+@pytest.mark.parametrize(
+    ("zone", "hours"), [("GMT+8", 8), ("PST", -8), ("UTC+05:30", 5.5), ("-03", -3), ("Z", 0)]
+)
+def test_any_session_zone_that_java_knows(spark, zone, hours):
+    midnight = datetime(2024, 1, 2, tzinfo=UTC) - timedelta(hours=hours)
+    table = pa.table({"time": [midnight - timedelta(seconds=1), midnight], "y": [0.0, 0.0]})
+    with configured(spark, {"spark.sql.session.timeZone": zone}):
+        summary = fs.evaluate(
+            to_spark(spark, table, 1), fs.Normal(loc=0, scale=1), "y", by="time", where="time>=2024-01-02"
+        )
+    assert summary.table["time"].to_pylist() == [midnight]

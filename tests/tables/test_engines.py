@@ -110,3 +110,44 @@ def test_a_large_truth_on_another_engine(monkeypatch):
     monkeypatch.setattr(truth, "IN_MEMORY_ROWS", 0)
     with pytest.raises(ValueError, match="must be on the same engine"):
         fs.evaluate(to_dask(hub.long().drop_columns("y")), SAMPLES, "y", key=KEY, truth=hub.truth(), on=ON)
+
+
+@pytest.fixture(params=["dask", pytest.param("spark", marks=on_spark)])
+def read_folder(request):
+    if request.param == "dask":
+        return dd.read_parquet
+    return lambda folder: request.getfixturevalue("spark").read.parquet(str(folder))
+
+
+@pytest.mark.parametrize(
+    ("where", "rows"),
+    [
+        ("day<3", 8),
+        ("not day>=3 and x>0.1", 2),
+        ("day in (1, 2) and x<=0.1", 4),
+        ("day=1 or day=2 and x is null", 5),
+    ],
+)
+def test_a_filter_skips_files(read_folder, tmp_path, where, rows):
+    table = pa.table(
+        {
+            "day": np.repeat([1, 2, 3], 4),
+            "x": pa.array([0, 0.1, 0.2, np.nan] * 3, pa.float32()),
+            "y": [0] * 12,
+        }
+    )
+    pq.write_to_dataset(table, tmp_path, partition_cols=["day"])
+    frame, (last,) = read_folder(tmp_path), tmp_path.glob("day=3/*")
+    last.write_bytes(bytes(last.stat().st_size))
+    assert fs.evaluate(frame, fs.Normal(loc=0, scale=1), "y", where=where).table["n"].to_pylist() == [rows]
+    assert len(collected(fs.score(frame, fs.Normal(loc=0, scale=1), "y", where=where))) == rows
+
+
+def test_a_large_truth_with_awkward_keys(spread, monkeypatch):
+    monkeypatch.setattr(truth, "IN_MEMORY_ROWS", 0)
+    ids, sites = [2**60, 2**60 + 1, None, 5] * 3, ["a"] * 4 + ["b"] * 4 + [None] * 4
+    data = pa.table({"n": range(12), "id": ids, "site": sites})
+    outcomes = pa.table({"id": ids[:7] + ids[8:], "site": sites[:7] + sites[8:], "y": np.arange(11.0)})
+    scored = fs.score(spread(data), fs.Normal(loc=0, scale=1), "y", truth=spread(outcomes), on=["id", "site"])
+    assert scored.columns[0] == "n"
+    assert collected(scored).sort_by("n")["y"].to_pylist() == [0, 1, None, 3, 4, 5] + [None] * 6

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import fastscore as fs
-from fastscore.tables import regroup
+from fastscore.sources.disk import sorting
 from tests.tables import hub
 from tests.tables.hub import KEY, QUANTILES, SAMPLES, with_cell, with_column
 
@@ -86,7 +86,7 @@ def test_seeded_draws_are_those_of_the_wide_table(place):
 
 
 def test_keys_that_share_a_hash_stay_apart(place, monkeypatch):
-    monkeypatch.setattr(regroup, "hash_keys", lambda arrays: np.arange(len(arrays[0])) * 0)
+    monkeypatch.setattr(sorting, "hash_keys", lambda arrays: np.arange(len(arrays[0])) * 0)
     np.testing.assert_allclose(scored(hub.long(), SAMPLES, "crps"), hub.expected("crps"), rtol=1e-13)
 
 
@@ -267,9 +267,9 @@ class TestRefusals:
             counts(hub.long(), forecast, **keywords)
 
     def test_too_many_rows_for_one_key(self, monkeypatch):
-        monkeypatch.setattr(regroup, "IN_MEMORY_ROWS", 0)
-        monkeypatch.setattr(regroup, "MAX_ROWS_PER_KEY", 100)
-        monkeypatch.setattr(regroup, "BATCH_ROWS", 32)
+        monkeypatch.setattr(sorting, "IN_MEMORY_ROWS", 0)
+        monkeypatch.setattr(sorting, "MAX_ROWS_PER_KEY", 100)
+        monkeypatch.setattr(sorting, "BATCH_ROWS", 32)
         with pytest.raises(ValueError, match="more than 100 rows share one key"):
             counts(hub.long(), key="model")
 
@@ -280,12 +280,9 @@ class TestRefusals:
             counts(tmp_path, key="k")
 
 
-def test_only_large_tables_need_duckdb(monkeypatch):
+def test_small_tables_never_import_duckdb(monkeypatch):
     monkeypatch.setitem(sys.modules, "duckdb", None)
     assert counts(hub.long().drop_columns("y"), truth=hub.truth(), on=["site", "date"]) == [48, 0, 0]
-    monkeypatch.setattr(regroup, "IN_MEMORY_ROWS", 0)
-    with pytest.raises(ImportError, match=r"fastscore-engine\[duckdb\]"):
-        counts(hub.long())
 
 
 @pytest.mark.parametrize(

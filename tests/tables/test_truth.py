@@ -1,6 +1,7 @@
 import datetime
 import decimal
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -8,7 +9,6 @@ import pyarrow.parquet as pq
 import pytest
 
 import fastscore as fs
-from fastscore.tables import outcomes
 
 NORMAL = fs.Normal(loc=0, scale=1)
 DAYS = [datetime.date(2024, 1, day) for day in (1, 2, 3)]
@@ -56,11 +56,6 @@ def test_every_forecast_is_counted_once(place):
     (row,) = fs.evaluate(data, NORMAL, "y", truth=truth, on="k").table.to_pylist()
     assert (row["n"], row["n_missing"]) == (3, 3)
     assert row["crps"] == pytest.approx(fs.crps(np.array([1, 0.5, 0.5]), NORMAL).mean(), rel=1e-14)
-
-
-def test_keys_that_share_a_hash_stay_apart(monkeypatch):
-    monkeypatch.setattr(outcomes, "hash_keys", lambda arrays: np.zeros(len(arrays[0]), np.int64))
-    assert joined(["c", "x", "a"], ["a", "b", "c"], [1, 2, 3]) == [3, None, 1]
 
 
 def test_many_batches_keep_their_order(place):
@@ -158,3 +153,69 @@ def test_a_filter_keeps_the_row_numbers(place):
         fs.evaluate(data, forecast, "y", truth=truth, on="k", where="k>1")
     assert len(fs.score(data, forecast, "y", truth=truth, on="k", where="k>3")) == 0
     assert len(fs.score(data[:0], forecast, "y", truth=truth, on="k")) == 0
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_small_batches_find_their_rows_in_a_long_truth(shuffled):
+    day, site = np.divmod(np.arange(60_000), 200)
+    truth = pa.table({"site": [f"s{n}" for n in site], "day": day, "y": day * 1000.0 + site})
+    for rows in (slice(400, 600), slice(7, None, 200), slice(0, None, 601), slice(59_999, None)):
+        data = truth[rows].drop_columns("y")
+        given = truth.take(np.random.default_rng(0).permutation(len(truth))) if shuffled else truth
+        assert fs.score(data, NORMAL, "y", truth=given, on=["site", "day"])["y"] == truth[rows]["y"]
+
+
+@pytest.mark.parametrize("number", [50.1, 1 / 3, 0.1 + 0.2, 2.0**24 + 1])
+def test_a_float32_key_matches_what_rounds_to_it(place, number):
+    narrow, wide = pa.array([number, 7], pa.float32()), pa.array([number, 8])
+    assert joined(narrow, wide, [1, 2]) == joined(wide, narrow, [1, 2]) == [1, None]
+
+
+@pytest.mark.parametrize(
+    ("name", "past", "future"),
+    [
+        ("k", DAYS[:2], DAYS[2:]),
+        ("k", list(map(str, DAYS[:2])), list(map(str, DAYS[2:]))),
+        ("k", MIDNIGHTS[:2], DAYS[2:]),
+        ("week", [1, 2], [3]),
+    ],
+)
+@pytest.mark.parametrize("kind", [pa.table, lambda columns: pa.table(columns).to_reader()])
+def test_forecasts_after_the_last_outcome_are_missing(place, kind, name, past, future):
+    truth = pa.table({name: past, "site": ["a", "a"], "y": [0, 0]})
+    summary = fs.evaluate(kind({name: future, "site": ["a"]}), NORMAL, "y", truth=truth, on=[name, "site"])
+    assert summary.table.select(["n", "n_missing"]).to_pylist() == [{"n": 0, "n_missing": 1}]
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [([7], [1, 2]), (DAYS[:1], DAYS[1:]), (DAYS[1:2], DAYS[::2])])
+def test_other_forecasts_without_a_match_are_refused(place, ours, theirs):
+    with pytest.raises(ValueError, match="no forecast has a match"):
+        joined(ours, theirs, [0, 0])
+
+
+def test_keys_that_differ_by_case_or_spaces_are_pointed_out(place):
+    with pytest.raises(ValueError, match="'new york ' and 'New York' differ only by letter case or spaces"):
+        joined(["oslo!", "new york "], ["New York", "Oslo"], [1, 2])
+
+
+def test_the_truth_may_name_its_columns_otherwise_and_be_filtered(place):
+    data = pa.table({"site": [1, 1], "target_date": DAYS[:2], "value": [0.0, 0.0]})
+    truth = pa.table({"site": [1] * 3, "date": [*DAYS[:2], DAYS[1]], "value": [1, 2, 9], "final": [1, 1, 0]})
+    options = {"truth": truth, "on": ["site", {"target_date": "date"}], "truth_where": "final=1"}
+    scored = fs.score(data, fs.Normal(loc="value", scale=0), "value", scores="crps", **options)
+    assert scored.drop_columns(data.column_names).to_pydict() == {"value (truth)": [1, 2], "crps": [1, 2]}
+
+
+@pytest.mark.parametrize(
+    "kind", [pa.table, pd.DataFrame, lambda columns: duckdb.from_arrow(pa.table(columns))]
+)
+def test_filtered_rows_get_their_own_outcomes_and_draws(place, kind):
+    keys = np.random.default_rng(0).permutation(300_000)
+    truth = pa.table({"k": np.arange(0, 300_000, 2), "y": np.arange(150_000) % 2})
+    scored = pa.table(
+        fs.score(kind({"k": keys}), fs.Bernoulli(p=0.5), "y", truth=truth, on="k", where="k<9", seed=1)
+    )
+    kept = keys[keys < 9]
+    assert scored["y"].to_pylist() == [None if key % 2 else key // 2 % 2 for key in kept]
+    whole = fs.score(pa.table({"y": keys // 2 % 2}), fs.Bernoulli(p=0.5), "y", seed=1)["pit"]
+    assert scored["pit"].drop_null() == whole.filter((keys < 9) & (keys % 2 == 0))

@@ -25,11 +25,11 @@ from fastscore.calls.grids import off_grid
 from fastscore.columns.arrays import plain_batch, to_float64
 from fastscore.columns.hashing import hash_keys
 from fastscore.columns.origin import Origin
-from fastscore.columns.schemas import unused_name
+from fastscore.columns.schemas import internal
 from fastscore.columns.types import is_numeric, plain_schema
 from fastscore.sources.source import Source
+from fastscore.sources.steps import Step
 from fastscore.stats.inputs import Floats
-from fastscore.tables.regroup import regroup
 
 _SAME = 1e-6  # relative; one model's file may hold an outcome or a weight as float32
 
@@ -39,10 +39,8 @@ def stacked_cells(
 ) -> CaseMeans:
     steps = _Steps(scorer, model, roles, plain_schema(source.select([*roles.case, model])))
     columns = list(dict.fromkeys([*scorer.columns, *roles.case, model]))
-    scored = source.map(columns, steps.score, steps.scored_schema)
-    matched = regroup(
-        scored, roles.case, steps.scored_schema.names, steps.match, steps.matched_schema, threads
-    )
+    scored = source.with_step(Step(tuple(columns), steps.scored_schema, steps.score))
+    matched = scored.gather(roles.case, steps.scored_schema.names, steps.match, steps.matched_schema, threads)
     tally = matched.reduce(steps.matched_schema.names, steps.tally, operator.add, threads=threads)
     (*found, line_up, models, states), cases, means = means_of(tally.cells)
 
@@ -80,9 +78,10 @@ class _Steps:
     labels: pa.Schema  # of the case's columns and the model
 
     def _schema(self, *extra: pa.DataType, values: int) -> pa.Schema:
-        stem = unused_name("added", self.labels.names)
         kinds = [pa.int8(), *extra, *[pa.float64()] * values]
-        return pa.schema([*self.labels, *(pa.field(f"{stem}{n}", kind) for n, kind in enumerate(kinds))])
+        return pa.schema(
+            [*self.labels, *(pa.field(internal(f"compared {n}"), kind) for n, kind in enumerate(kinds))]
+        )
 
     @property
     def scored_schema(self) -> pa.Schema:
@@ -97,13 +96,13 @@ class _Steps:
         """Enough columns for a forecast's measures, and for the sums of a duel."""
         return max(self.scorer.measures, 0 if self.roles.order else len(self.scorer.plan.scores) + 1)
 
-    def score(self, batch: pa.RecordBatch, origin: Origin) -> pa.RecordBatch:
+    def score(self, batch: pa.RecordBatch, origin: Origin) -> list[pa.Array]:
         """The extra columns are the grid's fingerprint and the outcome."""
         states, grids, scores = self.scorer(batch, origin)
         observed = batch[self.scorer.plan.observed]
         outcomes = to_float64(observed) if is_numeric(observed.type) else hash_keys([observed]).astype(float)
         labels = plain_batch(batch.select(self.labels.names)).columns
-        return pa.record_batch([*labels, states, grids, outcomes, *scores], schema=self.scored_schema)
+        return pa.record_batch([*labels, states, grids, outcomes, *scores], schema=self.scored_schema).columns
 
     def match(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         """Given whole cases, make the first extra column their line-up: a hash of their models and states.
@@ -111,6 +110,7 @@ class _Steps:
         Only here are rivals sure to be together. So without a time or unit the sums of their duels are added
         as further rows, which have the rival in the second extra column.
         """
+        batch = plain_batch(batch)
         states, grids, outcomes, *columns = batch.columns[len(self.labels) :]
         measures, case = list(map(to_float64, columns)), numbered(batch, self.roles.case)[1]
         self._check(

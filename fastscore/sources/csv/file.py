@@ -17,7 +17,7 @@ from fastscore.sources.csv.numbers import decimal_mark, to_numbers, why_no_numbe
 from fastscore.sources.csv.roles import ColumnRoles
 from fastscore.sources.csv.survey import Survey
 from fastscore.sources.csv.text import Text
-from fastscore.sources.file import DataFile, Stretch
+from fastscore.sources.files.contents import Contents, Stretch
 from fastscore.system.threads import ordered_map, thread_count
 
 HELD_BYTES = 100_000_000  # of cells that the survey has split, which then need not be read again
@@ -30,7 +30,7 @@ _Marked = tuple[pa.RecordBatch, str]  # a block and its decimal mark
 
 def open_csv(
     paths: Sequence[str], filesystem: FileSystem, roles: ColumnRoles, text: Set[str] = frozenset()
-) -> list[DataFile]:
+) -> list[Contents]:
     """The files, with one type for each column. `text` names those that other files hold as text."""
     survey = Survey(roles, text, HELD_BYTES)
     files = [CsvFile(path, filesystem, survey) for path in paths]
@@ -40,9 +40,9 @@ def open_csv(
     return list(files)
 
 
-class CsvFile(DataFile):
+class CsvFile(Contents):
     def __init__(self, path: str, filesystem: FileSystem, survey: Survey) -> None:
-        super().__init__(path, filesystem, roles := survey.roles)
+        self.path, roles = path, survey.roles
         self._survey, self._text = survey, Text(path, filesystem)
         self.header, text = find_header(iter(self._text), roles.named, path, survey.spellings)
         names, labels = self.header.names, {*roles.named} - survey.numbers
@@ -51,10 +51,6 @@ class CsvFile(DataFile):
         types = [_ENCODED if name in labels else pa.string() for name in names]
         self._split = partial(read_blocks, header=self.header, types=types, threads=self._threads)
         self._held = survey.visit(names, self._split(text))
-
-    def keep_as_text(self, columns: Set[str]) -> None:
-        self._survey.readings.update(dict.fromkeys(columns - self._survey.numbers))
-        self.schema = pa.schema(map(self._survey.field, self.header.names))
 
     def _blocks(self) -> Iterable[pa.RecordBatch]:
         return self._split(self._text) if self._held is None else self._held
@@ -77,11 +73,13 @@ class CsvFile(DataFile):
                 mark = self._mark_in(block.filter(kept)) if kept.false_count else shown
             yield block, mark or self.first_mark or unknown
 
-    def stretches(self, columns: Sequence[str], labels: Sequence[str]) -> Iterator[Stretch]:
+    def stretches(
+        self, columns: Sequence[str], labels: Sequence[str], where: object = None
+    ) -> Iterator[Stretch]:
         convert = partial(self._convert, columns, frozenset(labels))
         row, last = 0, None
         for batch, end in ordered_map(convert, self._marked_blocks(), self._threads):
-            yield Stretch(row, partial(iter, [batch]))
+            yield row, partial(iter, [batch])
             row, last = row + len(batch), end
         if last and row > 2:
             self._refuse_totals(*last)

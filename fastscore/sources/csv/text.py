@@ -10,7 +10,7 @@ import chardet
 import pyarrow as pa
 from pyarrow.fs import FileSystem
 
-from fastscore.sources.file import naming
+from fastscore.sources.files.contents import naming
 
 COMPRESSIONS = {".gz": "gzip", ".gzip": "gzip", ".bz2": "bz2", ".zst": "zstd", ".zstd": "zstd", ".lz4": "lz4"}
 ARCHIVES = (".zip", ".xz", ".7z")  # refused, since passing over them in a folder would lose their rows

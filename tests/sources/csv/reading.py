@@ -13,4 +13,4 @@ def read(folder, *contents, name="table.csv", numbers=("mu", "y"), **roles):
     files = open_csv([str(path) for path in paths], LocalFileSystem(), ColumnRoles(numbers=numbers, **roles))
     schema = files[0].schema
     stretches = [stretch for file in files for stretch in file.stretches(schema.names, ())]
-    return pa.Table.from_batches([batch for stretch in stretches for batch in stretch.read()], schema)
+    return pa.Table.from_batches([batch for _, read in stretches for batch in read()], schema)

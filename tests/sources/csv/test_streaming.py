@@ -22,6 +22,6 @@ def test_a_file_is_split_again_only_if_it_is_too_large_to_hold(small_reads, monk
     roles = ColumnRoles(numbers=("y",), labels=("k",))
     [rain] = file.open_csv(["/rain.csv"], PyFileSystem(Counting(memory)), roles)
     stretches = list(rain.stretches(["k", "y"], ()))
-    lengths = [len(batch) for stretch in stretches for batch in stretch.read()]
-    assert [stretch.first_row for stretch in stretches] == [sum(lengths[:n]) for n in range(len(lengths))]
+    lengths = [len(batch) for _, read in stretches for batch in read()]
+    assert [first_row for first_row, _ in stretches] == [sum(lengths[:n]) for n in range(len(lengths))]
     assert (sum(lengths), len(opened)) == (100, expected)

@@ -1,0 +1,1 @@
+"""Sorts and joins of more rows than fit in memory, on DuckDB."""

@@ -1,0 +1,1 @@
+"""Readers for the tables and streams that other libraries hold."""

@@ -1,0 +1,103 @@
+"""Give the columns that filter, group and join rows the values that people mean by them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastscore.columns.arrays import decoded, plain
+from fastscore.columns.dates import DateOrder, date_order, iso_dates
+from fastscore.columns.matching import as_compared, wider_twins
+from fastscore.columns.origin import Origin
+from fastscore.columns.periods import period_frequency, period_names
+from fastscore.columns.schemas import as_drawn
+from fastscore.sources.source import Source
+from fastscore.sources.steps import Step
+from fastscore.where.conditions import Condition
+
+Conversion = Callable[[pa.Array], pa.Array]
+
+_TIME_READINGS = (pa.date32(), pa.timestamp("us"), pa.string())
+
+_Distinct = tuple[pa.Array, pa.Array]  # of a column's float32 and its float64 values
+
+
+def with_times_read(source: Source, columns: Iterable[str], threads: int | None) -> Source:
+    """Periods become their names, and dates in any unambiguous spelling become dates."""
+    for field in source.select(columns):
+        if frequency := period_frequency(field):
+            source = _relabelled(source, field.name, pa.string(), partial(period_names, frequency))
+        elif (order := date_order(field)) not in (None, DateOrder.UNSETTLED):
+            finest = source.reduce([field.name], partial(_finest_reading, order), max, threads=threads)
+            kind = _TIME_READINGS[finest]
+            source = _relabelled(source, field.name, kind, partial(_as_times, order, kind))
+    return source
+
+
+def may_keep(where: Condition, rows: pa.RecordBatch) -> pa.BooleanArray:
+    """`where.may_hold`, for the CSV reader, which must ask before `with_times_read` has run."""
+    pairs = zip(rows.columns, map(date_order, rows.schema), strict=True)
+    respelt = [iso_dates(column, order) if order else column for column, order in pairs]
+    return where.with_iso_dates(rows.schema).may_hold(pa.record_batch(respelt, rows.schema.names))
+
+
+def with_widths_matched(source: Source, columns: Iterable[str], threads: int | None) -> Source:
+    """Where files mix widths, a float32 label and the float64 labels that round to it become one."""
+    for name in dict.fromkeys(columns):
+        if name in source.mixed_widths and source.schema.field(name).type == pa.float64():
+            narrow, wide = source.reduce([name], _distinct, _united, threads=threads)
+            twins = wider_twins(narrow, wide.sort())
+            source = _relabelled(source, name, pa.float64(), partial(_matched, narrow, twins))
+    return source
+
+
+def drawn_key(source: Source, key: Sequence[str]) -> tuple[str, ...]:
+    """The columns that seeded draws hash. A key's draws never change with the way it is compared."""
+    return tuple(
+        as_drawn(name) if source.schema.get_field_index(as_drawn(name)) >= 0 else name for name in key
+    )
+
+
+def _relabelled(source: Source, name: str, kind: pa.DataType, conversion: Conversion) -> Source:
+    gives = pa.schema([(name, kind), source.schema.field(name).with_name(as_drawn(name))])
+    return source.with_step(Step((name,), gives, partial(_with_original, name, conversion)))
+
+
+def _with_original(
+    name: str, conversion: Conversion, batch: pa.RecordBatch, origin: Origin
+) -> list[pa.Array]:
+    original = decoded(batch[name])
+    # Exactly, since a float32 is hashed as that float64.
+    return [
+        conversion(plain(original)),
+        original.cast(pa.float64()) if original.type == pa.float32() else original,
+    ]
+
+
+def _finest_reading(order: DateOrder, batch: pa.RecordBatch, origin: Origin) -> int:
+    """The first of `_TIME_READINGS` that holds all of the batch's values."""
+    text = iso_dates(plain(batch[0]).unique().drop_null(), order)
+    patterns = (r"^\d{4}-\d\d-\d\d$", r"^\d{4}-\d\d-\d\d([T ][\d:.]+)?$", "")
+    return next(n for n, one in enumerate(patterns) if not pc.match_substring_regex(text, one).false_count)
+
+
+def _as_times(order: DateOrder, kind: pa.DataType, text: pa.Array) -> pa.Array:
+    return iso_dates(text, order).cast(kind)
+
+
+def _distinct(batch: pa.RecordBatch, origin: Origin) -> _Distinct:
+    values = as_compared(batch[0], plain(batch[0]).type).unique().drop_null()
+    if values.type == pa.float32():
+        return values, pa.array([], pa.float64())
+    return pa.array([], pa.float32()), values
+
+
+def _united(earlier: _Distinct, later: _Distinct) -> _Distinct:
+    narrow, wide = (pa.concat_arrays(pair).unique() for pair in zip(earlier, later, strict=True))
+    return narrow, wide
+
+
+def _matched(narrow: pa.Array, twins: pa.Array, values: pa.Array) -> pa.Array:
+    places = pc.index_in(as_compared(values, pa.float32()), narrow)
+    return pc.coalesce(twins.take(places), values.cast(pa.float64()))

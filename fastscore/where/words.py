@@ -1,0 +1,147 @@
+"""Read the words of a comparison in the type of its column.
+
+One engine holds as text what another reads as a number, a time or a truth value. So that both keep the same
+rows, text is compared by what it spells.
+"""
+
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from functools import lru_cache, partial
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastscore.columns.dates import orders_shown, settled_order
+from fastscore.columns.matching import WRITTEN_EXPONENT, as_compared
+from fastscore.columns.types import is_number, is_time, is_whole
+from fastscore.columns.values import convert
+
+Conversion = Callable[[pa.Array], pa.Array]
+
+_TIME = pa.timestamp("us")
+_OFFSET = r"(:\d\d(?:\.\d+)?) ?(?:Z|[-+]\d\d(?::?\d\d)?)$"
+_OFFSET_FROM_UTC = r":\d\d(\.\d+)? ?[-+](0[1-9]|[1-9]\d|00:?[1-9])[:\d]*$"
+_NUMBER_OR_TRUTH = re.compile(rf"(?i)-?\d+(\.\d*)?|true|false|{WRITTEN_EXPONENT}")
+_SECONDS: dict[str, int | Decimal] = {
+    **dict.fromkeys(("w", "week"), 604_800),
+    **dict.fromkeys(("d", "day"), 86_400),
+    **dict.fromkeys(("h", "hr", "hour"), 3600),
+    **dict.fromkeys(("min", "minute"), 60),
+    **dict.fromkeys(("s", "sec", "second"), 1),
+    **{"ms": Decimal("1e-3"), "us": Decimal("1e-6"), "ns": Decimal("1e-9")},
+}
+
+
+@lru_cache(maxsize=256)
+def comparing(
+    column: str, kind: pa.DataType, words: tuple[str, ...], is_quoted: bool, is_ordering: bool
+) -> tuple[Conversion, pa.Array]:
+    """What converts a column of type `kind` for the comparison, and the words in the resulting type."""
+    text = pa.array(words, pa.string())
+    if kind == pa.string():
+        respell = _text_in_order(text) if is_ordering else _text_spelling(text, is_quoted)
+        return respell, respell(text)
+    if kind == pa.bool_():
+        text = pa.array([{"true": "1", "false": "0"}.get(word.lower(), word) for word in words])
+    if pa.types.is_duration(kind) or pa.types.is_interval(kind):
+        wanted = pa.array(map(_nanoseconds, words), pa.int64()).cast(pa.duration("ns"))
+    elif is_number(kind) or is_time(kind):
+        wanted = _in_type(text, kind)
+    else:
+        raise ValueError(
+            f"where: column {column!r} is {kind}; only text, numbers, times and durations can be compared"
+        )
+    if wanted.null_count:
+        word = words[pc.index(wanted.is_null(), True).as_py()]
+        advice = "; write a duration as 72h, 3d or 90min" * pa.types.is_duration(wanted.type)
+        raise ValueError(f"where: column {column!r} is {kind}, which {word!r} is not{advice}")
+    return partial(as_compared, kind=wanted.type), wanted
+
+
+def as_stored(conversion: Conversion, wanted: pa.Array, kind: pa.DataType) -> pa.Array | None:
+    """`wanted` in the stored type `kind`, if comparing them there gives the same answers."""
+    if kind == pa.string():
+        return wanted if conversion is _unchanged else None
+    try:
+        stored = wanted.cast(kind)
+    except pa.ArrowException:
+        return None
+    return stored if stored.cast(wanted.type).equals(wanted) else None
+
+
+def _in_type(text: pa.StringArray, kind: pa.DataType) -> pa.Array:
+    if is_time(kind):
+        unit = "ns" if getattr(kind, "unit", "") == "ns" else "us"
+        order = settled_order(orders_shown(text))
+        return convert(text, pa.timestamp(unit, getattr(kind, "tz", None)), order)
+    if is_whole(kind):
+        # Hashed ids use all 64 bits, which Spark holds as decimals.
+        for whole in (pa.uint64() if kind == pa.uint64() else pa.int64(), pa.uint64()):
+            try:
+                wanted = convert(text, whole)
+            except pa.ArrowInvalid:
+                continue
+            if not wanted.null_count and (pa.types.is_decimal(kind) or whole == kind or whole == pa.int64()):
+                return wanted.cast(pa.decimal128(38, 0)) if pa.types.is_decimal(kind) else wanted
+    return as_compared(text, pa.float32() if kind == pa.float32() else pa.float64())
+
+
+def _nanoseconds(word: str) -> int | None:
+    found = re.fullmatch(r"([-+]?(?:\d+\.?\d*|\.\d+)) ?([a-z]+)", word.lower())
+    seconds = found and (_SECONDS.get(found[2]) or _SECONDS.get(found[2].removesuffix("s")))
+    return int(Decimal(found[1]) * seconds * 10**9) if found and seconds else 0 if word == "0" else None
+
+
+def _unchanged(text: pa.Array) -> pa.Array:
+    return text
+
+
+def _text_in_order(word: pa.StringArray) -> Conversion:
+    """Text is put in order as what the word looks like."""
+    if not convert(word, pa.float64()).null_count:
+        return partial(as_compared, kind=pa.float64())
+    return _unchanged if convert(word, _TIME).null_count else _time_reading(word)
+
+
+def _time_reading(words: pa.StringArray) -> Conversion:
+    """Words with a zone are instants. Those without are read on the clock that the text shows."""
+    if pc.match_substring_regex(words, _OFFSET).true_count:
+        return partial(convert, kind=_TIME)
+    times = convert(words, _TIME).drop_null()
+    timed = times.filter(pc.not_equal(times, pc.floor_temporal(times, unit="day")))
+
+    def on_the_clock(text: pa.Array) -> pa.Array:
+        if len(timed) and len(zoned := text.filter(pc.match_substring_regex(text, _OFFSET_FROM_UTC))):
+            raise ValueError(
+                f"the time {timed[0]} has no zone, but is compared with times such as {zoned[0]}: give it one"
+            )
+        return convert(pc.replace_substring_regex(text, _OFFSET, r"\1"), _TIME)
+
+    return on_the_clock
+
+
+def _text_spelling(words: pa.StringArray, is_quoted: bool) -> Conversion:
+    """One spelling for each value that the words could mean. Leading zeros count."""
+    listed = words.to_pylist()
+    has_numbers = not is_quoted and any(map(_NUMBER_OR_TRUTH.fullmatch, listed))
+    has_truths = any(word.lower() in ("true", "false") for word in listed)
+    as_time = _time_reading(words) if convert(words, _TIME).null_count < len(words) else None
+    if not (has_numbers or has_truths or as_time):
+        return _unchanged
+
+    def respell(text: pa.Array) -> pa.Array:
+        encoded = text.dictionary_encode()
+        distinct = spelt = encoded.dictionary
+        for word, number in (("true", "1"), ("false", "0")) * (has_numbers or has_truths):
+            spelt = pc.replace_substring_regex(spelt, f"(?i)^{word}$", number if has_numbers else word)
+        if has_numbers:
+            has_exponent = pc.match_substring_regex(spelt, f"^(?:{WRITTEN_EXPONENT})$").fill_null(False)
+            in_full = [f"{Decimal(one):f}" for one in spelt.filter(has_exponent).to_pylist()]
+            spelt = pc.replace_with_mask(spelt, has_exponent, pa.array(in_full, pa.string()))
+            spelt = pc.replace_substring_regex(spelt, r"^(-?\d+)(?:\.0*|(\.\d*[1-9])0+)$", r"\1\2")
+        if as_time:
+            spelt = pc.coalesce(as_time(distinct).cast(pa.string()), spelt)
+        return spelt.take(encoded.indices)
+
+    return respell
