@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from fastscore.columns.types import key_type, plain_schema
+from fastscore.engines.dask_pushdown import skipping_files
 from fastscore.engines.dask_types import (
     Dtypes,
     as_series,
@@ -26,11 +27,9 @@ from fastscore.engines.engine import EngineSource
 from fastscore.engines.tasks import Task, folded
 from fastscore.sources.frames.pandas_frame import PandasFrame
 from fastscore.sources.source import GREATEST, LEAST, Partial, extremes
-from fastscore.where.conditions import equal_to_any, library_test
+from fastscore.where.conditions import Condition
 
 FAN_IN = 8  # results that one task of the reduction's tree merges
-
-_MOST_PARTITIONS_NAMED = 256  # in a filter; Dask takes long over more
 
 
 class DaskSource(EngineSource):
@@ -62,20 +61,8 @@ class DaskSource(EngineSource):
         source.schema = self.pipeline.schema(source.stored)
         return source
 
-    def _translate(self, column: str, operator: str, values: pa.Array) -> Any:
-        reads_parquet = any(type(step).__name__.startswith("ReadParquet") for step in self.frame.expr.walk())
-        if not reads_parquet or column not in self.frame.columns or column in self._untyped:
-            return None  # there is no file to skip
-        series, ascending = self.frame[column], values.sort().to_pylist()
-        if not isinstance(series.dtype, pd.CategoricalDtype):
-            return library_test(series, operator, ascending)
-        # Partition values are categories, which have no order. So those that pass are named.
-        categories = pd.Series(series.dtype.categories)
-        passing = categories[library_test(categories, operator, ascending)].tolist()
-        return equal_to_any(series, passing) if 0 < len(passing) <= _MOST_PARTITIONS_NAMED else None
-
-    def _filtered(self, test: Any) -> Any:
-        return self.frame[test].simplify()  # at once, or a later choice of columns would block it
+    def _skipping_files(self, condition: Condition) -> Any:
+        return skipping_files(self.frame, condition, self.stored)
 
     def _shuffled(self, frame: Any) -> Any:
         last = frame.columns[-1]

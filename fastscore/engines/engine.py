@@ -38,8 +38,7 @@ class EngineSource(Source):
     def filter(self, condition: Condition) -> Self:
         """The engine's own filter skips files. Its rules for NaN and text differ, so ours then follows."""
         source = super().filter(condition)
-        if self._is_callers and (test := condition.pushdown(self.stored, self._translate)) is not None:
-            source.frame = self._filtered(test)
+        source.frame = self._skipping_files(condition) if self._is_callers else self.frame
         return source
 
     def gather(
@@ -110,12 +109,8 @@ class EngineSource(Source):
         select_fields(self.stored, columns)
 
     @abstractmethod
-    def _translate(self, column: str, operator: str, values: pa.Array) -> Any:
-        """A comparison in the engine's own terms, or None."""
-
-    @abstractmethod
-    def _filtered(self, test: Any) -> Any:
-        """The frame's rows that pass such a test."""
+    def _skipping_files(self, condition: Condition) -> Any:
+        """The frame without some of the rows that fail, by as much of the condition as the engine takes."""
 
     @abstractmethod
     def _shuffled(self, frame: Any) -> Any:

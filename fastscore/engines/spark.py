@@ -28,7 +28,7 @@ from fastscore.errors import InvalidForecast
 from fastscore.sources.batching import resized
 from fastscore.sources.source import Partial
 from fastscore.sources.steps import with_added
-from fastscore.where.conditions import library_test
+from fastscore.where.conditions import Condition, library_test
 
 Batches = Iterator[pa.RecordBatch]
 Work = Callable[[Batches], Batches]
@@ -61,7 +61,11 @@ class SparkSource(EngineSource):
             if kind != "void" and self.stored.field(field.name).type == pa.null():
                 raise ValueError(f"column {field.name!r} is of type {kind}, which Arrow lacks: cast it")
 
-    def _translate(self, column: str, operator: str, values: pa.Array) -> Any:
+    def _skipping_files(self, condition: Condition) -> Any:
+        test = condition.pushdown(self.stored, self._translated)
+        return self.frame if test is None else self.frame.where(test)
+
+    def _translated(self, column: str, operator: str, values: pa.Array, form: str | None) -> Any:
         kind = self._by_name[column].dataType
         if "collate" in kind.simpleString() or pa.types.is_duration(values.type):
             return None
@@ -69,10 +73,9 @@ class SparkSource(EngineSource):
             values = values.cast(pa.timestamp("us", "UTC"))
         # As text, so that no zone of the driver's and no rounding comes between.
         literals = [functions.lit(text).cast(kind) for text in values.sort().cast(pa.string()).to_pylist()]
-        return library_test(functions.col(_name(self.stored.get_field_index(column))), operator, literals)
-
-    def _filtered(self, test: Any) -> Any:
-        return self.frame.where(test)
+        stored = functions.col(_name(self.stored.get_field_index(column)))
+        test = library_test(stored, operator, literals)
+        return test if form is None else test | ~stored.rlike(f"^(?:{form})$")
 
     def _shuffled(self, frame: Any) -> Any:
         last = frame.columns[-1]

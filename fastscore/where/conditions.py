@@ -28,7 +28,7 @@ from fastscore.columns.matching import as_compared
 from fastscore.columns.schemas import empty_batch
 from fastscore.columns.types import is_text, is_time, plain_type, shared_type
 from fastscore.columns.values import is_blank, is_missing, show
-from fastscore.where.words import as_stored, comparing
+from fastscore.where.words import as_stored, comparing, plain_form
 
 ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _OPPOSITES = {"in": "not in", "is null": "is not null", "<": ">=", ">": "<="}
@@ -37,8 +37,8 @@ _UNKNOWN = pc.scalar(pa.scalar(None, pa.bool_()))
 _MOST_EQUALITIES = 32  # a longer list is pushed down as its range
 
 # Makes a library's test of a stored column against values of its type, or None if it has none.
-# The operator is "in", "not in" or one of the orderings.
-Translation = Callable[[str, str, pa.Array], Any]
+# The operator is "in", "not in" or an ordering. If a pattern comes last, text of any other form must pass.
+Translation = Callable[[str, str, pa.Array, str | None], Any]
 
 
 class Operands:
@@ -179,8 +179,10 @@ class Comparison(Condition):
         if not self.words or schema.get_field_index(self.column) < 0:
             return None
         kind = plain_type(schema.field(self.column).type)
-        values = None if kind == pa.null() else as_stored(*self._comparing(kind), kind)
-        return None if values is None else translate(self.column, self.operator, values)
+        if kind != pa.null() and (values := as_stored(*self._comparing(kind), kind)) is not None:
+            return translate(self.column, self.operator, values, None)
+        form = plain_form(self.words, self.operator in ORDERINGS) if kind == pa.string() else None
+        return form and translate(self.column, self.operator, pa.array(self.words), form)
 
     def with_iso_dates(self, schema: pa.Schema) -> Condition:
         place = schema.get_field_index(self.column)
@@ -296,23 +298,19 @@ def any_of(parts: Sequence[Condition]) -> Condition:
     return parts[0] if len(parts) == 1 else Combination(tuple(parts), needs_all=False)
 
 
-def arrow_translation(column: str, operator: str, values: pa.Array) -> pc.Expression | None:
-    return library_test(pc.field(column), operator, list(values.sort()))
+def arrow_translation(column: str, operator: str, values: pa.Array, form: str | None) -> pc.Expression | None:
+    return None if form else library_test(pc.field(column), operator, list(values.sort()))
 
 
 def library_test(column: Any, operation: str, ascending: Sequence[Any]) -> Any:
-    """A test of a column of Arrow, Spark or Dask, from the operators that each of them pushes down."""
+    """A test of a column of Arrow or Spark, from the operators that both push down."""
     if operation in ORDERINGS:
         return ORDERINGS[operation](column, ascending[0])
     if operation == "not in":
         return _balanced(operator.and_, [column != value for value in ascending[:_MOST_EQUALITIES]])
     if len(ascending) > _MOST_EQUALITIES:
         return (column >= ascending[0]) & (column <= ascending[-1])
-    return equal_to_any(column, ascending)
-
-
-def equal_to_any(column: Any, values: Sequence[Any]) -> Any:
-    return _balanced(operator.or_, [column == value for value in values])
+    return _balanced(operator.or_, [column == value for value in ascending])
 
 
 def _is_value(name: str, value: pa.Scalar) -> pc.Expression:

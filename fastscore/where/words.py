@@ -70,6 +70,12 @@ def as_stored(conversion: Conversion, wanted: pa.Array, kind: pa.DataType) -> pa
     return stored if stored.cast(wanted.type).equals(wanted) else None
 
 
+def plain_form(words: tuple[str, ...], is_ordering: bool) -> str | None:
+    """A pattern for the text that can be compared with these words letter by letter, if there is one."""
+    forms = (r"\d{4}-\d\d-\d\d", *(() if is_ordering else (r"0|[1-9]\d*",)))
+    return next((form for form in forms if all(re.fullmatch(form, word) for word in words)), None)
+
+
 def _in_type(text: pa.StringArray, kind: pa.DataType) -> pa.Array:
     if is_time(kind):
         unit = "ns" if getattr(kind, "unit", "") == "ns" else "us"

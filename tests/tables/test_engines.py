@@ -143,6 +143,16 @@ def test_a_filter_skips_files(read_folder, tmp_path, where, rows):
     assert len(collected(fs.score(frame, fs.Normal(loc=0, scale=1), "y", where=where))) == rows
 
 
+@on_spark
+def test_spark_skips_partitions_of_dates_that_it_holds_as_text(spark, tmp_path):
+    days = ["2024-01-01", "2024-01-02", "2024-01-02 06:00"]
+    pq.write_to_dataset(pa.table({"day": days, "y": [0, 0, 0]}), tmp_path, partition_cols=["day"])
+    frame, (first,) = spark.read.schema("y long, day string").parquet(str(tmp_path)), tmp_path.glob("*-01/*")
+    first.write_bytes(bytes(first.stat().st_size))
+    summary = fs.evaluate(frame, fs.Normal(loc=0, scale=1), "y", by="day", where="day>2024-01-01")
+    assert summary.table["day"].to_pylist() == days[1:]
+
+
 def test_a_large_truth_with_awkward_keys(spread, monkeypatch):
     monkeypatch.setattr(truth, "IN_MEMORY_ROWS", 0)
     ids, sites = [2**60, 2**60 + 1, None, 5] * 3, ["a"] * 4 + ["b"] * 4 + [None] * 4

@@ -19,7 +19,7 @@ from fastscore.calls.comparison.duels import Duels
 from fastscore.calls.comparison.model_scorer import ModelScorer, is_scored
 from fastscore.calls.comparison.peaks import Peaks
 from fastscore.columns.grouping import group_rows, places_among
-from fastscore.columns.schemas import unused_name
+from fastscore.columns.schemas import internal
 from fastscore.scoring.pooled import Pooled
 from fastscore.stats.inputs import Floats
 from fastscore.summaries import Summary
@@ -99,7 +99,7 @@ def case_means(
             [own / np.where(measures[-1] > 0, measures[-1], np.nan) for own in terms],
         )
     means, pooled = dict(zip(plan.terms, terms, strict=True)), plan.pooled
-    constant = {} if roles.order else {unused_name("all", roles.by): pa.array(np.zeros(len(cases), np.int8))}
+    constant = {} if roles.order else {internal("all"): pa.array(np.zeros(len(cases), np.int8))}
     cells = pa.record_batch(dict(zip(roles.cell, keys, strict=True)) | constant)
     return CaseMeans(
         roles=roles,

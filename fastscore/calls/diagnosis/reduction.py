@@ -14,7 +14,7 @@ from fastscore.calls.diagnosis.sharpness import USUAL_PERCENTS, Sharpness, perce
 from fastscore.calls.grids import distinct_grids
 from fastscore.columns.arrays import to_float64
 from fastscore.columns.origin import Origin
-from fastscore.columns.schemas import unused_name
+from fastscore.columns.schemas import internal
 from fastscore.columns.status import SCORED
 from fastscore.families import Bernoulli, Ensemble, Quantiles
 from fastscore.families.formulas import Formula
@@ -102,7 +102,7 @@ class Reducer:
         return Sums(summary, sharpness, keyed, frozenset(members))
 
     def _keyed(self, labels: pa.RecordBatch, last: np.ndarray, sums: Columns) -> KeyedSums:
-        names = [*labels.schema.names, unused_name("kind", [*self._by, self._time])]
+        names = [*labels.schema.names, internal("kind")]
         return KeyedSums.of(pa.record_batch([*labels.columns, pa.array(last)], names=names), names, sums)
 
     def _event_sums(self, batch: pa.RecordBatch, rows: dict[str, np.ndarray]) -> dict[str, KeyedSums]:
