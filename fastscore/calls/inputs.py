@@ -12,7 +12,7 @@ from fastscore.engines import open_engine
 from fastscore.families import Forecast
 from fastscore.scoring.binding import refuse_numbers_as_names
 from fastscore.scoring.requests import score_columns
-from fastscore.sources.csv.roles import ColumnRoles
+from fastscore.sources.files.csv.roles import ColumnRoles
 from fastscore.sources.files.reader import FileOptions
 from fastscore.sources.local import LocalSource
 from fastscore.sources.opening import reader_for

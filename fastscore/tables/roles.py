@@ -13,7 +13,7 @@ from fastscore.columns.types import is_list, is_number, is_text, plain_type
 from fastscore.columns.values import is_missing
 from fastscore.families import Forecast
 from fastscore.families.parameters import Parameter, column_name
-from fastscore.sources.csv.roles import ColumnRoles
+from fastscore.sources.files.csv.roles import ColumnRoles
 from fastscore.sources.source import Source
 from fastscore.sources.steps import Step
 from fastscore.tables.long import part_column

@@ -3,9 +3,9 @@
 import re
 from pathlib import PurePosixPath
 
-from fastscore.sources.csv.text import ARCHIVES, COMPRESSIONS
 from fastscore.sources.files import ipc
 from fastscore.sources.files.contents import Format, naming
+from fastscore.sources.files.csv.text import ARCHIVES, COMPRESSIONS
 from fastscore.system.locations import Location
 
 _BY_SUFFIX: dict[str, Format] = {

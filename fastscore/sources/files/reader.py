@@ -14,9 +14,9 @@ import pyarrow as pa
 from fastscore.columns.origin import Located, Origin
 from fastscore.columns.schemas import select_fields
 from fastscore.columns.types import is_text
-from fastscore.sources.csv.file import open_csv
-from fastscore.sources.csv.roles import ColumnRoles
 from fastscore.sources.files.contents import Contents, DataFile, Stretch, naming
+from fastscore.sources.files.csv.file import open_csv
+from fastscore.sources.files.csv.roles import ColumnRoles
 from fastscore.sources.files.ipc import IpcContents
 from fastscore.sources.files.markers import FINISHED, Folders, unfinished
 from fastscore.sources.files.parquet import ParquetContents

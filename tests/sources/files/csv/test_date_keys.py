@@ -4,7 +4,7 @@ import pyarrow as pa
 import pytest
 
 import fastscore as fs
-from tests.sources.csv.test_dates import DAYS, FORECAST, SPELLINGS, save
+from tests.sources.files.csv.test_dates import DAYS, FORECAST, SPELLINGS, save
 
 
 @pytest.mark.parametrize("ours", SPELLINGS)

@@ -4,8 +4,8 @@ import gzip
 
 import pytest
 
-from fastscore.sources.csv.header import MAX_LINE_LENGTH
-from tests.sources.csv.reading import read
+from fastscore.sources.files.csv.header import MAX_LINE_LENGTH
+from tests.sources.files.csv.reading import read
 
 
 @pytest.mark.parametrize(

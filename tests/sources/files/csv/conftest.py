@@ -1,6 +1,6 @@
 import pytest
 
-from fastscore.sources.csv import text
+from fastscore.sources.files.csv import text
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tests.sources.csv.reading import read
+from tests.sources.files.csv.reading import read
 
 CLEAN = "site,model name,mu,y\n01,Zürich,1.5,2\n1,NA,-0.25,\n10,Zürich,1234.125,1e3\n"
 TABLE = {

@@ -10,7 +10,7 @@ import pytest
 import fastscore as fs
 from fastscore.columns.dates import date_order
 from fastscore.columns.values import convert
-from tests.sources.csv.reading import read
+from tests.sources.files.csv.reading import read
 
 DAYS = [datetime.date(2020, 1, 1) + datetime.timedelta(day) for day in range(60)]
 SPELLINGS = ["%Y-%m-%d", "%Y/%m/%d", "%d %b %Y", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y 00:00"]

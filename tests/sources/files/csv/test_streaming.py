@@ -3,8 +3,8 @@
 import pytest
 from pyarrow.fs import FSSpecHandler, PyFileSystem
 
-from fastscore.sources.csv import file
-from fastscore.sources.csv.roles import ColumnRoles
+from fastscore.sources.files.csv import file
+from fastscore.sources.files.csv.roles import ColumnRoles
 
 
 @pytest.mark.parametrize(("room", "expected"), [(file.HELD_BYTES, 2), (100, 3)])

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastscore.sources.csv import splitting
-from fastscore.sources.csv.header import MAX_LINE_LENGTH, Header, too_long
+from fastscore.sources.files.csv import splitting
+from fastscore.sources.files.csv.header import MAX_LINE_LENGTH, Header, too_long
 from fastscore.system.threads import ordered_map
 
 LINE = ""  # the name of a block's last column, which holds the line on which each row starts

@@ -1,8 +1,8 @@
 import pyarrow as pa
 from pyarrow.fs import LocalFileSystem
 
-from fastscore.sources.csv.file import open_csv
-from fastscore.sources.csv.roles import ColumnRoles
+from fastscore.sources.files.csv.file import open_csv
+from fastscore.sources.files.csv.roles import ColumnRoles
 
 
 def read(folder, *contents, name="table.csv", numbers=("mu", "y"), **roles):

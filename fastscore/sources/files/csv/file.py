@@ -11,13 +11,13 @@ from pyarrow.fs import FileSystem
 
 from fastscore.columns.arrays import decoded
 from fastscore.columns.dates import ambiguous_date
-from fastscore.sources.csv.blocks import LINE, read_blocks
-from fastscore.sources.csv.header import find_header
-from fastscore.sources.csv.numbers import decimal_mark, to_numbers, why_no_number
-from fastscore.sources.csv.roles import ColumnRoles
-from fastscore.sources.csv.survey import Survey
-from fastscore.sources.csv.text import Text
 from fastscore.sources.files.contents import Contents, Stretch
+from fastscore.sources.files.csv.blocks import LINE, read_blocks
+from fastscore.sources.files.csv.header import find_header
+from fastscore.sources.files.csv.numbers import decimal_mark, to_numbers, why_no_number
+from fastscore.sources.files.csv.roles import ColumnRoles
+from fastscore.sources.files.csv.survey import Survey
+from fastscore.sources.files.csv.text import Text
 from fastscore.system.threads import ordered_map, thread_count
 
 HELD_BYTES = 100_000_000  # of cells that the survey has split, which then need not be read again

@@ -3,7 +3,7 @@
 import pyarrow.compute as pc
 import pytest
 
-from tests.sources.csv.reading import read
+from tests.sources.files.csv.reading import read
 
 ONLY_A = {"filtered": ("k",), "may_keep": lambda batch: pc.equal(batch["k"], "a")}
 

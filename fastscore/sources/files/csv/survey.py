@@ -16,8 +16,8 @@ import pyarrow.compute as pc
 from fastscore.columns import dates
 from fastscore.columns.dates import DateOrder
 from fastscore.columns.values import MISSING_WORDS, THOUSANDS
-from fastscore.sources.csv.numbers import tidy, with_point
-from fastscore.sources.csv.roles import ColumnRoles
+from fastscore.sources.files.csv.numbers import tidy, with_point
+from fastscore.sources.files.csv.roles import ColumnRoles
 
 # Codes with leading zeros, and ids longer than a double, are no measurements.
 _MEASUREMENT = r"^[-+]?((0|[1-9]\d{0,14})(\.\d*)?|\.\d+)([eE][-+]?\d+)?$|^[-+]?[iI]nf$"

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
-from fastscore.sources.csv.splitting import SPACES, first_row
+from fastscore.sources.files.csv.splitting import SPACES, first_row
 
 DELIMITERS = ",;\t|" + SPACES
 MAX_LINES_ABOVE = 100
