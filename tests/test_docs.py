@@ -1,5 +1,6 @@
 """Every example in the README and the docs runs: a page's blocks in order, in one empty folder."""
 
+import os
 import re
 import shlex
 from pathlib import Path
@@ -10,6 +11,7 @@ import fastscore as fs
 from fastscore.cli import main
 
 ROOT = Path(__file__).resolve().parents[1]
+os.environ.pop("STORE", None)  # an example must never reach the reader's own bucket
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -30,3 +32,10 @@ def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
 def test_the_table_of_families_is_complete():
     listed = re.findall(r"^\| `(\w+)\(", (ROOT / "docs" / "families.md").read_text(), re.MULTILINE)
     assert sorted(listed) == sorted(fs.FAMILIES)
+
+
+def test_the_daily_job_runs_on_a_bucket(bucket, tmp_path, monkeypatch):
+    monkeypatch.setenv("STORE", bucket.uri("{}"))
+    test_examples_run_and_links_lead_somewhere(ROOT / "docs" / "daily-job.md", tmp_path, monkeypatch)
+    assert len(bucket.names("scored")) == 3
+    assert not list(tmp_path.iterdir())

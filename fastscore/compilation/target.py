@@ -27,7 +27,8 @@ llvm.initialize_native_asmprinter()
 
 def machine() -> llvm.TargetMachine:
     # The small code model reads a constant in one instruction. Numba's large one takes two.
-    target = llvm.Target.from_triple(llvm.get_process_triple())
+    # On Windows the JIT loads only ELF, which llvmlite chooses by itself for no other model than numba's.
+    target = llvm.Target.from_triple(llvm.get_process_triple() + "-elf" * (os.name == "nt"))
     return target.create_target_machine(CPU, FEATURES, opt=3, reloc="pic", codemodel="small")
 
 

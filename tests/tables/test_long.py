@@ -97,7 +97,7 @@ def test_keys_that_share_a_hash_stay_apart(place, monkeypatch):
         pa.array([1, 2], pa.timestamp("ns", "Asia/Tokyo")),
         pa.array([1, 2], pa.duration("ns")),
         pa.array([2**64 - 1, 2**64 - 2], pa.uint64()),
-        pa.array([0.5, float("nan")], pa.float16()),
+        pa.array(np.float16([0.5, float("nan")])),
         pa.array(["", None], pa.string_view()),
         pa.array(["a", "A"]).dictionary_encode(),
         pa.array([b"\xff", b"\x00"]),
