@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from fastscore.calls.comparison.case_means import CaseMeans
 from fastscore.calls.comparison.fields import Field, Shared
 from fastscore.scoring.pooled import Pooled
-from fastscore.stats import Untestable, model_confidence_set
+from fastscore.stats.comparison.confidence_set import SetSettings, confidence_sets
 from fastscore.stats.comparison.differences import compare_means
 from fastscore.stats.comparison.means import INDEPENDENT, Variance, score_intervals
 from fastscore.stats.comparison.multiplicity import holm
@@ -91,15 +91,13 @@ class Contest:
         pvalues, in_set = np.full((2, *shape), np.nan)
         notes = np.full(shape, "" if shape[0] > 1 else "no rival", object)
         losses = self._series(slice(None), shared)[0].reshape(*shape, -1)
-        options = {name: getattr(self._settings, name) for name in ("alpha", "block", "reps", "seed")}
-        options |= {"block": 1} if self._variance.kernel == INDEPENDENT else {}
-        for group in np.flatnonzero(shared.counts["times"][: shape[1]]) if shape[0] > 1 else ():
-            try:
-                found = model_confidence_set(
-                    losses[:, group].T, horizon=self._field.horizon, corrected=True, **options
-                )
-            except Untestable as reason:
-                notes[:, group] = str(reason)
+        settings, groups = self._settings, np.flatnonzero(shared.counts["times"][: shape[1]] * (shape[0] > 1))
+        block = 1 if self._variance.kernel == INDEPENDENT else settings.block
+        options = SetSettings(settings.alpha, self._field.horizon, block, settings.reps, settings.seed)
+        sets = confidence_sets([losses[:, group].T for group in groups], tuple(range(shape[0])), options)
+        for group, found in zip(groups, sets, strict=True):
+            if isinstance(found, str):
+                notes[:, group] = found
             else:
                 pvalues[:, group], in_set[:, group] = found.pvalues, found.pvalues > found.alpha
         return {"set_pvalue": pvalues, "in_set": in_set, "note": notes}

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from fastscore.calls.diagnosis.keyed_sums import Columns, KeyedSums
-from fastscore.calls.diagnosis.sharpness import USUAL_PERCENTS, Sharpness, percents_for
+from fastscore.calls.diagnosis.sharpness import USUAL_PERCENTS, Sharpness, interval_summarizers, percents_for
 from fastscore.calls.grids import distinct_grids
 from fastscore.columns.arrays import to_float64
 from fastscore.columns.origin import Origin
@@ -71,6 +71,7 @@ class Reducer:
     def __init__(self, plan: Plan, by: tuple[str, ...], time: str, weights: str | None, bins: int) -> None:
         self.summarizer = Summarizer(plan, by, weights, bins)
         self.columns = tuple(dict.fromkeys([*self.summarizer.columns, time]))
+        self._usual = interval_summarizers(plan, USUAL_PERCENTS, by, weights)
         self._derive = partial(_crowd_sums, bins=bins)
         self._formulas = INTERVAL | _FURTHER.get(type(plan.forecast), {})
         self._plan, self._by, self._time, self._weights = plan, by, time, weights
@@ -88,17 +89,17 @@ class Reducer:
             rows = {name: np.where(used, values, 0.0) for name, values in rows.items()}
 
         members = np.unique(rows.pop("members")[used]).astype(int).tolist() if "members" in rows else ()
-        keyed, percents = {}, set(USUAL_PERCENTS)
+        keyed, intervals = {}, self._usual
         if "events" in rows:
             keyed = self._event_sums(batch, rows)
         elif isinstance(self._plan.forecast, Quantiles):
             owners, grids = distinct_grids(self._plan.forecast, batch, self._by, np.flatnonzero(used))
             keyed = self._quantile_sums(batch, rows, owners, grids)
-            percents.update(
-                *(percents_for(grid) for grid in {grid.tobytes(): grid for grid in grids}.values())
-            )
+            distinct = {grid.tobytes(): grid for grid in grids}.values()
+            percents = {percent for grid in distinct for percent in percents_for(grid)} - {*intervals}
+            intervals = intervals | interval_summarizers(self._plan, percents, self._by, self._weights)
         keyed["times"] = KeyedSums.of(batch, [*self._by, self._time], rows, self._derive)
-        sharpness = Sharpness.of(self._plan, percents, self._by, self._weights, batch, origin)
+        sharpness = Sharpness({percent: summarize(batch, origin) for percent, summarize in intervals.items()})
         return Sums(summary, sharpness, keyed, frozenset(members))
 
     def _keyed(self, labels: pa.RecordBatch, last: np.ndarray, sums: Columns) -> KeyedSums:

@@ -12,7 +12,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastscore.columns.grouping import places_among
-from fastscore.columns.origin import Origin
 from fastscore.families.tabulated.ranks import LEVEL_SLACK
 from fastscore.scoring.plan import Plan
 from fastscore.summaries import Summary
@@ -31,32 +30,24 @@ def percents_for(levels: np.ndarray) -> set[float]:
     return {min(allowed, key=lambda percent: abs(percent - usual)) for usual in USUAL_PERCENTS}
 
 
+def interval_summarizers(
+    plan: Plan, percents: Collection[float], by: tuple[str, ...], weights: str | None
+) -> dict[float, Summarizer]:
+    """Apart from the other scores: a row whose few quantiles lack an interval is still valid."""
+    summarizers, scale = {}, (plan.scaled_by, plan.transform)
+    for percent in percents:
+        with suppress(ValueError):  # the family has no quantiles at all
+            scores = [f"width_{percent:g}", f"coverage_{percent:g}"]
+            own = Plan(plan.forecast, plan.observed, scores, "null", (), None, *scale)
+            summarizers[percent] = Summarizer(own, by, weights, 1)
+    return summarizers
+
+
 @dataclass(frozen=True)
 class Sharpness:
-    """A summary for each interval, apart from the other scores: a row that lacks its ends is still valid."""
+    """A summary for each interval, by its percent. `a + b` merges two."""
 
     summaries: Mapping[float, Summary]
-
-    @classmethod
-    def of(
-        cls,
-        plan: Plan,
-        percents: Collection[float],
-        by: tuple[str, ...],
-        weights: str | None,
-        batch: pa.RecordBatch,
-        origin: Origin,
-    ) -> Sharpness:
-        summarizers = {}
-        for percent in percents:
-            with suppress(ValueError):  # the family has no quantiles at all
-                scores, scale = (
-                    [f"width_{percent:g}", f"coverage_{percent:g}"],
-                    (plan.scaled_by, plan.transform),
-                )
-                own = Plan(plan.forecast, plan.observed, scores, "null", (), None, *scale)
-                summarizers[percent] = Summarizer(own, by, weights, 1)
-        return cls({percent: summarize(batch, origin) for percent, summarize in summarizers.items()})
 
     def __add__(self, other: Sharpness) -> Sharpness:
         both = {p: one + other.summaries[p] for p, one in self.summaries.items() if p in other.summaries}

@@ -1,8 +1,8 @@
 """Block bootstraps of the column means of a series."""
 
-import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from fastscore.stats.inputs import Floats
 
 BOOTSTRAPS = ("stationary", "circular")
 _BLOCKS_AT_ONCE, _MOST_KEPT = 1 << 18, 1 << 20
+_COLUMNS_AT_ONCE = 48
 
 # A short series cannot rule out some persistence, nor tell much from very much.
 _SLOPES = np.linspace(0.25, 0.9, 14)
@@ -20,13 +21,24 @@ _SLOPES = np.linspace(0.25, 0.9, 14)
 Integers = NDArray[np.int64]
 
 
-def resampled_errors(series: Floats, *, bootstrap: str, block: int, reps: int, seed: int) -> Floats:
-    """Each resample's column means, less the sample's. Whole rows are resampled, gaps among them."""
-    draws = _draws if reps * _blocks(len(series), bootstrap, block) > _MOST_KEPT else _kept_draws
-    resampler = BlockMeans(series)
-    return np.concatenate(
-        [resampler.errors(*some) for some in draws(len(series), bootstrap, block, reps, seed)]
+def resampled_errors(
+    matrices: Sequence[Floats], *, bootstrap: str, block: int, reps: int, seed: int
+) -> Iterator[Floats]:
+    """For each matrix, each resample's column means less the sample's. Whole rows are resampled, gaps too.
+
+    The matrices have one length and get the same resamples, which cost more to draw than to apply.
+    """
+    times = len(matrices[0])
+    draws = partial(_draws, times, bootstrap, block, reps, seed)
+    kept = (
+        list(draws()) if len(matrices) > 1 and reps * _blocks(times, bootstrap, block) <= _MOST_KEPT else []
     )
+    at_once = max(1, _COLUMNS_AT_ONCE // max(matrix.shape[1] for matrix in matrices))
+    for start in range(0, len(matrices), at_once):
+        some = matrices[start : start + at_once]
+        resampler = BlockMeans(*some)
+        errors = np.concatenate([resampler.errors(*blocks) for blocks in kept or draws()])
+        yield from np.hsplit(errors, np.cumsum([matrix.shape[1] for matrix in some[:-1]], dtype=int))
 
 
 def _blocks(times: int, bootstrap: str, block: int) -> int:
@@ -45,14 +57,6 @@ def _draws(
         shape = (min(at_once, reps - done), blocks)
         starts = rng.integers(times, size=shape)
         yield starts, rng.geometric(1 / block, shape) if bootstrap == "stationary" else np.full(shape, block)
-
-
-@functools.lru_cache(maxsize=1)
-def _kept_draws(
-    times: int, bootstrap: str, block: int, reps: int, seed: int
-) -> list[tuple[Integers, Integers]]:
-    """Groups of one length have the same draws, which cost far more to make than to use."""
-    return list(_draws(times, bootstrap, block, reps, seed))
 
 
 def variance_quality(
@@ -88,13 +92,16 @@ def shared_persistence(losses: Floats, horizon: int) -> float:
 
 
 class BlockMeans:
-    """Running sums of a centred series, from which any block's sum is one subtraction."""
+    """Running sums of centred series, from which any block's sum is one subtraction."""
 
-    def __init__(self, series: Floats) -> None:
-        present = ~np.asarray(np.isnan(series).any(axis=1))
-        shares = np.where(present[:, None], series - series[present].mean(axis=0), 0.0) / present.sum()
-        self._running = np.zeros((len(series) + 1, series.shape[1]))
-        np.cumsum(shares, axis=0, out=self._running[1:])
+    def __init__(self, *matrices: Floats) -> None:
+        shares = []
+        for series in matrices:
+            present = ~np.asarray(np.isnan(series).any(axis=1))
+            shares.append(
+                np.where(present[:, None], series - series[present].mean(axis=0), 0.0) / present.sum()
+            )
+        self._running = np.cumsum(np.pad(np.hstack(shares), [(1, 0), (0, 0)]), axis=0).copy(order="C")
 
     def errors(self, starts: Integers, lengths: Integers) -> Floats:
         """One resample per row: its blocks, joined and cut to the length of the series."""

@@ -1,8 +1,10 @@
 """The model confidence set of Hansen, Lunde and Nason (2011)."""
 
 import math
-from collections.abc import Callable, Hashable, Mapping
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +16,7 @@ from fastscore.stats.comparison.bootstrap import (
     shared_persistence,
     variance_quality,
 )
+from fastscore.stats.comparison.eliminations import ELIMINATIONS, eliminate
 from fastscore.stats.comparison.losses import IDENTICAL, ROUNDING, degeneracy, named_columns, unit_of
 from fastscore.stats.comparison.means import count_times
 from fastscore.stats.inputs import (
@@ -27,7 +30,18 @@ from fastscore.stats.inputs import (
 )
 from fastscore.stats.results import Record, Untestable
 
-Rescale = Callable[[float], float]
+
+class SetSettings(NamedTuple):
+    """The checked options of `model_confidence_set`."""
+
+    alpha: float
+    horizon: int
+    block: int | None
+    reps: int
+    seed: int
+    statistic: str = "range"
+    bootstrap: str = "stationary"
+    corrected: bool = True
 
 
 class ConfidenceSet(Record):
@@ -74,7 +88,7 @@ def model_confidence_set(
 
     Models with identical losses share a p-value. One with an infinite loss is left out and has none.
     """
-    check_choice("statistic", statistic, _ELIMINATIONS)
+    check_choice("statistic", statistic, ELIMINATIONS)
     check_choice("bootstrap", bootstrap, BOOTSTRAPS)
     alpha, horizon = fraction("alpha", alpha), whole_number("horizon", horizon)
     reps, seed = whole_number("reps", reps, at_least=2), settle_seed(seed)
@@ -82,13 +96,53 @@ def model_confidence_set(
     refuse("losses", matrix, matrix == -np.inf, "not be minus infinity")
     if len(models) < 2:
         raise ValueError(f"losses must have a column for each of two or more models, not {len(models)}")
-    matrix = np.where(present_rows(matrix)[:, None], matrix, np.nan)
-    n = count_times(matrix, horizon)
     corrected = block is None if corrected is None else corrected
-    block = max(horizon, math.isqrt(n)) if block is None else whole_number("block", block)
+    block = None if block is None else whole_number("block", block)
+    settings = SetSettings(alpha, horizon, block, reps, seed, statistic, bootstrap, corrected)
+    (found,) = confidence_sets([matrix], models, settings)
+    if isinstance(found, str):
+        raise Untestable(found)
+    return found
+
+
+class _Entry(NamedTuple):
+    """Losses that are ready to resample: a column of `distinct` for each list of identical `twins`."""
+
+    n: int
+    block: int
+    twins: list[list[int]]
+    distinct: Floats
+
+
+def confidence_sets(
+    matrices: Sequence[Floats], models: tuple[Hashable, ...], settings: SetSettings
+) -> list[ConfidenceSet | str]:
+    """The set for each of some matrices of one shape, or why there is none. They share their resamples."""
+    found: dict[int, ConfidenceSet | str] = {}
+    by_block: dict[int, dict[int, _Entry]] = defaultdict(dict)
+    for number, matrix in enumerate(matrices):
+        try:
+            entry = _entry(matrix, settings)
+            by_block[entry.block][number] = entry
+        except Untestable as reason:
+            found[number] = str(reason)
+    for block, entries in by_block.items():
+        series = [entry.distinct for entry in entries.values()]
+        errors = resampled_errors(
+            series, bootstrap=settings.bootstrap, block=block, reps=settings.reps, seed=settings.seed
+        )
+        for (number, entry), own in zip(entries.items(), errors, strict=True):
+            found[number] = _confidence_set(entry, own, models, settings)
+    return [found[number] for number in range(len(matrices))]
+
+
+def _entry(matrix: Floats, settings: SetSettings) -> _Entry:
+    present = present_rows(matrix)
+    matrix = np.where(present[:, None], matrix, np.nan)
+    n = count_times(matrix[:, 0], settings.horizon)
+    block = settings.block or max(settings.horizon, math.isqrt(n))
     if 3 * block > n:
         raise Untestable(f"too few rows: {n} times do not hold three blocks of {block}")
-
     infinite = np.isinf(matrix).any(axis=0)
     if infinite.all():
         raise Untestable("every model has an infinite loss")
@@ -96,76 +150,42 @@ def model_confidence_set(
     twins = _identical_columns(matrix, np.flatnonzero(~infinite).tolist())
     distinct = matrix[:, [columns[0] for columns in twins]]
     # Only differences matter, and the common part would cost digits. So would a model with a huge loss.
-    distinct -= distinct[:, [np.nanmax(np.abs(distinct), axis=0).argmin()]]
-    errors = resampled_errors(distinct, bootstrap=bootstrap, block=block, reps=reps, seed=seed)
+    distinct -= distinct[:, [np.abs(distinct[present]).max(axis=0).argmin()]]
+    return _Entry(n, block, twins, distinct)
+
+
+def _confidence_set(
+    entry: _Entry, errors: Floats, models: tuple[Hashable, ...], settings: SetSettings
+) -> ConfidenceSet:
+    n, block, twins, distinct = entry
+    horizon = settings.horizon
     persistence = shared_persistence(distinct, horizon) if block > 1 else 0.0  # blocks of 1 say there is none
-    quality = variance_quality(n, bootstrap=bootstrap, block=block, horizon=horizon, persistence=persistence)
-    rescale = partial(_normal_equivalent, *quality) if corrected else float
-    order, distinct_pvalues = eliminate(np.nanmean(distinct, axis=0), errors, statistic, rescale)
+    quality = variance_quality(
+        n, bootstrap=settings.bootstrap, block=block, horizon=horizon, persistence=persistence
+    )
+    rescale = partial(_normal_equivalent, *quality) if settings.corrected else float
+    order, distinct_pvalues = eliminate(np.nansum(distinct, axis=0) / n, errors, settings.statistic, rescale)
 
     pvalues = np.full(len(models), np.nan)
     for columns, pvalue in zip(twins, distinct_pvalues, strict=True):
         pvalues[columns] = pvalue
-    left_out = [models[column] for column in np.flatnonzero(infinite)]
+    left_out = [models[column] for column in np.flatnonzero(np.isnan(pvalues))]
     return ConfidenceSet(
-        included=tuple(model for model, pvalue in zip(models, pvalues, strict=True) if pvalue > alpha),
+        included=tuple(
+            model for model, pvalue in zip(models, pvalues, strict=True) if pvalue > settings.alpha
+        ),
         models=models,
         pvalues=pvalues,
         elimination_order=(*left_out, *(models[column] for place in order for column in twins[place])),
-        alpha=alpha,
+        alpha=settings.alpha,
         n=n,
         horizon=horizon,
         block=block,
-        corrected=corrected,
-        reps=reps,
-        seed=seed,
+        corrected=settings.corrected,
+        reps=settings.reps,
+        seed=settings.seed,
         note=f"left out for an infinite loss: {', '.join(map(str, left_out))}" if left_out else "",
     )
-
-
-def eliminate(
-    means: Floats, errors: Floats, statistic: str, rescale: Rescale = float
-) -> tuple[list[int], Floats]:
-    """The models from worst to best, and each one's p-value, given the resamples' errors in their means."""
-    order, step_pvalues = _ELIMINATIONS[statistic](means, np.ascontiguousarray(errors.T), rescale)
-    pvalues = np.empty(len(means))
-    pvalues[order] = np.maximum.accumulate([*step_pvalues, 1.0])
-    return order, pvalues
-
-
-def _by_range(means: Floats, errors: Floats, rescale: Rescale) -> tuple[list[int], list[float]]:
-    spreads = np.array([_spread(errors - own) for own in errors])
-    excess = (means[:, None] - means) / spreads
-    survivors, order, observed = list(range(len(means))), [], []
-    while len(survivors) > 1:
-        worst = excess[np.ix_(survivors, survivors)].max(axis=1)
-        observed.append(rescale(worst.max()))
-        order.append(survivors.pop(worst.argmax()))
-    order += survivors
-
-    # The order does not depend on any one resample. So going from the best model back to the worst, each
-    # step only adds one model's pairs to the resamples' maxima: quadratic in the models, not cubic.
-    largest, pvalues = np.zeros(errors.shape[1]), []
-    for step in reversed(range(len(observed))):
-        model, better = order[step], order[step + 1 :]
-        pairs = np.abs(errors[better] - errors[model]) / spreads[model, better, None]
-        largest = np.maximum(largest, pairs.max(axis=0))
-        pvalues.append(float(np.mean(largest > observed[step])))
-    return order, pvalues[::-1]
-
-
-def _by_max(means: Floats, errors: Floats, rescale: Rescale) -> tuple[list[int], list[float]]:
-    survivors, order, pvalues = list(range(len(means))), [], []
-    while len(survivors) > 1:
-        relative = errors[survivors] - errors[survivors].mean(axis=0)
-        spreads = _spread(relative)
-        excess = (means[survivors] - means[survivors].mean()) / spreads
-        pvalues.append(float(np.mean((relative / spreads[:, None]).max(axis=0) > rescale(excess.max()))))
-        order.append(survivors.pop(excess.argmax()))
-    return order + survivors, pvalues
-
-
-_ELIMINATIONS = {"range": _by_range, "max": _by_max}
 
 
 def _normal_equivalent(retained: float, df: float, statistic: float) -> float:
@@ -173,17 +193,13 @@ def _normal_equivalent(retained: float, df: float, statistic: float) -> float:
     return -ndtri(stdtr(df, -statistic * math.sqrt(retained)))
 
 
-def _spread(errors: Floats) -> Floats:
-    """The root mean square of each row, kept above zero: a constant difference is then simply decisive."""
-    return np.maximum(np.sqrt(np.einsum("ij,ij->i", errors, errors) / errors.shape[1]), 1e-150)
-
-
 def _identical_columns(matrix: Floats, columns: list[int]) -> list[list[int]]:
     """The `columns`, in groups that hold the same losses. Their difference would give 0 / 0."""
     groups: list[list[int]] = []
     sample = matrix[np.flatnonzero(~np.isnan(matrix[:, 0]))[:: max(1, len(matrix) // 16)]]
     for column in columns:
-        is_close = np.isclose(sample, sample[:, [column]], rtol=2 * ROUNDING, atol=0)
+        own = sample[:, column, None]
+        is_close = np.abs(sample - own) <= 2 * ROUNDING * np.abs(own)
         candidates = np.asarray(is_close.all(axis=0))
         for group in groups:
             if candidates[group[0]] and degeneracy(matrix[:, group[0]], matrix[:, column]) == IDENTICAL:

@@ -5,7 +5,7 @@ import pytest
 
 from fastscore import stats
 from fastscore.stats.comparison.bootstrap import BlockMeans, resampled_errors, variance_quality
-from fastscore.stats.comparison.confidence_set import eliminate
+from fastscore.stats.comparison.eliminations import eliminate
 from tests.stats import reference
 
 
@@ -37,7 +37,7 @@ def test_reference_stationary(losses, statistic):
 def test_predicted_quality_of_the_bootstrap_variance(bootstrap):
     walks = np.random.default_rng(0).standard_normal((64, 2000)).cumsum(axis=0)
     overlapping_means = (walks[4:] - walks[:-4]) / 4
-    errors = resampled_errors(overlapping_means, bootstrap=bootstrap, block=6, reps=1000, seed=0)
+    (errors,) = resampled_errors([overlapping_means], bootstrap=bootstrap, block=6, reps=1000, seed=0)
     ratios = 60 * np.mean(errors**2, axis=0)
     retained, df = variance_quality(60, bootstrap=bootstrap, block=6, horizon=4)
     assert ratios.mean() == pytest.approx(retained, rel=0.05)
