@@ -59,6 +59,16 @@ def quantile_coverage(result: Any, group: Any = None, *, ax: Axes | None = None)
         result: from `diagnose` of a `Quantiles` forecast.
         group: which of its groups to draw, if it has several.
         ax: the axes to draw on; by default new ones.
+
+    Examples:
+        >>> import pyarrow as pa
+        >>> from matplotlib.figure import Figure
+        >>> import fastscore as fs
+        >>> days = pa.table({"day": range(40), "y": [0, 1, 2, 3] * 10})
+        >>> quartiles = fs.Quantiles(values=[0.5, 2.5], levels=[0.25, 0.75])
+        >>> diagnosis = fs.diagnose(days, quartiles, "y", time="day", horizon=1)
+        >>> fs.plots.quantile_coverage(diagnosis, ax=Figure().add_subplot()).get_xlabel()
+        'level'
     """
     found = diagnosed(result, group)
     if (coverage := found.coverage) is None:

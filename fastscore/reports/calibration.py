@@ -76,7 +76,7 @@ def _tally(entries: Sequence[Entry]) -> Iterator[Finding]:
             words = entry.diagnosis.faults if entry.diagnosis else ()
             faults[", ".join(words) or "slightly off, or in no simple way"].append(label(entry.key))
         for words_used, names in sorted(faults.items(), key=lambda item: -len(item[1]))[:_MOST_FAULTS]:
-            yield Finding(f"{words_used.capitalize()}:", f"{listed(names)}.")
+            yield Finding(f"Read as {words_used}:", f"{listed(names)}.")
     if untested := [entry for entry in entries if math.isnan(_pvalue(entry))]:
         yield Finding(f"{counted(len(untested), 'group')} could not be tested.", "The table below says why.")
 

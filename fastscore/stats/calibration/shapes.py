@@ -50,6 +50,8 @@ def shape_of(means: dict[str, float]) -> Shape:
     components, exact = [means[name] for name in COMPONENTS], not means["inexact"]
     if exact:
         bias, spread = means["z"], math.sqrt(max(means["squared_z"] - means["z"] ** 2, 0.0))
+        if abs(bias) > 1e6 * max(spread, 1.0):  # the subtraction has left only rounding errors
+            spread = math.nan
     else:
         bias, spread = bias_and_spread(*components[:2])
     return Shape(bias, spread, exact, components, means["below"], means["above"])
