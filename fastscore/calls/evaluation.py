@@ -78,7 +78,7 @@ def score(
             f"leave it out, and call {cast(EngineSource, scored).writer} on the result"
         )
     job = OutputJob(
-        settings=fingerprint([__version__, plan, shared["on"], shared["missing"]]),
+        settings=fingerprint([__version__, plan, shared["on"], shared["missing"], shared["over"]]),
         where=fingerprint(parse_where(shared["where"])),
         outcomes=None if shared["truth"] is None else observed,
         needs_positions=rows.needs_positions,
@@ -133,4 +133,5 @@ def plan_for(forecast: Forecast, observed: str, shared: ScoringKeywords, **chang
     """The plan that the shared keywords ask for, but for those that are `changed`."""
     keywords: Any = {**shared, **changed}
     as_given = {name: keywords[name] for name in ("scores", "on_invalid", "seed", "scaled_by", "transform")}
-    return Plan(forecast, observed, key=as_names(keywords["key"], "key"), **as_given)
+    key = as_names(keywords["key"], "key")
+    return Plan(forecast, observed, key=key, has_vectors=bool(keywords["over"]), **as_given)

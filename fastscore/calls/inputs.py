@@ -10,6 +10,7 @@ from fastscore.columns.schemas import as_names
 from fastscore.columns.types import is_text
 from fastscore.engines import open_engine
 from fastscore.families import Forecast
+from fastscore.families.parameters import column_name
 from fastscore.scoring.binding import refuse_numbers_as_names
 from fastscore.scoring.requests import score_columns
 from fastscore.sources.files.csv.roles import ColumnRoles
@@ -23,6 +24,7 @@ from fastscore.tables.long import gather_long, is_long
 from fastscore.tables.roles import forecast_roles, with_outcomes_as_text
 from fastscore.tables.sentinels import sentinel_words, without_sentinels
 from fastscore.tables.truth import Truth
+from fastscore.tables.vectors import components_of, gather_vectors
 from fastscore.where.conditions import Condition
 from fastscore.where.parsing import parse_where
 
@@ -44,6 +46,10 @@ def prepare(
     `numbers` and `times` are the job's other columns. A job that `returns_rows` keeps all the rest too.
     """
     keywords: Any = shared
+    over, vector_key = keywords.get("over") or (), key
+    if fixed := [name for name in over if name in (*by, *key, *times)]:
+        raise ValueError(f"column {fixed[0]!r} runs along a vector, so it cannot also group or order vectors")
+    key = (*key, *over)
     stored, on, threads = observed, joined_names(shared["on"]), shared["threads"]
     has_truth, is_seeded = shared["truth"] is not None, returns_rows and keywords.get("seed") is not None
     if not has_truth and (on or shared["truth_where"]):
@@ -70,7 +76,7 @@ def prepare(
     )
     for forecast in forecasts:
         refuse_numbers_as_names(forecast, source.schema.names)
-    if not returns_rows or is_long(forecasts, source):
+    if not returns_rows or over or is_long(forecasts, source):
         source = with_widths_matched(source, (*by, *key, *times, *own.labels), threads)
 
     truth = None
@@ -82,10 +88,20 @@ def prepare(
 
     drawn = drawn_key(source, key) if is_seeded else ()
     others = (*on, *times, *numbers, *beside.numbers, *beside.outcomes, *drawn)
-    source, wide = gather_long(source, forecasts, key, by, others, threads, tuple(on))
+    # A task on a cluster sees only some vectors, and their mean must not mix two sets of components.
+    is_told = over and not returns_rows and not isinstance(source, LocalSource)
+    components = components_of(source, by, over) if is_told else {}
+    members = next(filter(None, (column_name(one.given.get("member_id")) for one in forecasts)), None)
+    source, wide = gather_long(
+        source, forecasts, key, by, others, threads, tuple(on), keeps_members=bool(over)
+    )
     if truth:
         read = [*(name for forecast in wide for name in forecast.columns()), *by, *key, *others]
+        read += [members] if over and members else []
         source = truth.join(source, source.schema.names if returns_rows else read, threads)
+    if over:
+        values = [*(name for forecast in wide for name in forecast.columns()), observed, *numbers]
+        source = gather_vectors(source, vector_key, by, over, values, members, components, threads)
     return with_outcomes_as_text(source, wide, observed), wide, observed
 
 

@@ -70,6 +70,10 @@ class ScoringKeywords(ReadingKeywords, total=False):
         Any,
         Keyword("Such as crps, pit and coverage_90. The default depends on the family.", "NAMES", "names"),
     ]
+    over: Annotated[
+        Names,
+        Keyword("Columns that run along a vector, for the energy and variogram scores.", "COLUMNS", "names"),
+    ]
     seed: Annotated[int | None, Keyword("Makes random draws repeatable.", "N", "integer")]
     scaled_by: Annotated[
         str | None, Keyword("Divide each loss in the outcome's units by this, before any mean.", "COLUMN")
@@ -114,6 +118,15 @@ def only(group: Any, keywords: Any) -> Any:
     return {name: value for name, value in keywords.items() if name in declared(group)}
 
 
+def _for_vectors(given: dict[str, Any]) -> dict[str, Any]:
+    """With `over`, the key is that of a whole vector, and the default score is the energy score."""
+    from fastscore.columns.schemas import as_names
+
+    over, scores = as_names(given["over"], "over"), given.get("scores")
+    key = tuple(name for name in as_names(given.get("key"), "key") if name not in over)
+    return {"over": over, "key": key, "scores": "energy" if scores is None else scores}
+
+
 def with_shared_keywords(call: Call) -> Call:
     """Spell out a call's `**shared: Unpack[...]` in its signature and docstring, and fill in the defaults."""
     signature = inspect.signature(call)
@@ -128,6 +141,8 @@ def with_shared_keywords(call: Call) -> Call:
             raise TypeError(f"{call.__name__}() got an unexpected keyword argument {min(strangers)!r}")
         if isinstance(given.get("scores"), Iterator):  # they are read more than once
             given["scores"] = list(given["scores"])
+        if given.get("over"):
+            given |= _for_vectors(given)
         return call(*arguments, **defaults | given)
 
     added = [inspect.Parameter(name, rest.KEYWORD_ONLY, default=value) for name, value in defaults.items()]

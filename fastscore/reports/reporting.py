@@ -95,11 +95,12 @@ def report(
             raise ValueError(f"{name}= is for a comparison, which needs several models")
 
     timing = {} if time is None else {"time": time, "horizon": horizon}
+    if key or shared["over"]:  # as `compare` reads it
+        key = tuple(dict.fromkeys([*key, *filter(None, [time, unit])]))
     reading = only(ReadingKeywords, shared) | {
-        "key": tuple(dict.fromkeys([*key, *filter(None, [time, unit])]))
-        if key
-        else key,  # as `compare` reads it
+        "key": key,
         "seed": shared["seed"] or 0,
+        "over": shared["over"],
         "scaled_by": shared["scaled_by"],
         "transform": shared["transform"],
     }

@@ -95,10 +95,11 @@ def study(
 ) -> Study:
     """Without `timing` no calibration can be tested, and the results are summaries."""
     data, reading = _read_once(data), reading | {"truth": _read_once(reading["truth"])}
-    asked = {
-        name: Plan(one, observed, scores, reading["on_invalid"]).definitions
+    plans = {
+        name: Plan(one, observed, scores, reading["on_invalid"], has_vectors=bool(reading["over"]))
         for name, one in forecasts.items()
     }
+    asked = {name: plan.definitions for name, plan in plans.items()}
     first, *others = asked.values()
     shared = {name: score for name, score in first.items() if all(name in other for other in others)}
     losses = [name for name, score in shared.items() if is_loss(score)]
@@ -125,7 +126,7 @@ def study(
     by = group_columns(by, **timing) if timing else by
     options: dict[str, Any] = {"by": (model, *by) if model else by, **reading, **summing}
     for name, forecast in forecasts.items():
-        has_pit = _has_pit(forecast, observed)
+        has_pit = not plans[name].has_vectors and _has_pit(forecast, observed)
         options["scores"] = asked[name] | ({"pit": "pit"} if has_pit else {})
         if timing and has_pit:
             results[name] = calls.diagnose(data, forecast, observed, repeats=repeats, **timing, **options)

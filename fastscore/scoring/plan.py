@@ -58,6 +58,7 @@ class Plan:
     seed: int | None
     scaled_by: str | None
     transform: str | None
+    has_vectors: bool  # each row's outcome is a list of components
 
     def __init__(
         self,
@@ -69,6 +70,7 @@ class Plan:
         seed: int | None = None,
         scaled_by: str | None = None,
         transform: str | None = None,
+        has_vectors: bool = False,
     ) -> None:
         checked(forecast, "forecast must be a forecast such as fs.Normal(...)")
         if column_name(observed) is None:
@@ -89,6 +91,7 @@ class Plan:
         self.__dict__.update(forecast=forecast, observed=column_name(observed), definitions=dict(asked))
         self.__dict__.update(on_invalid=on_invalid, key=key, seed=seed)
         self.__dict__.update(scaled_by=column_name(scaled_by), transform=transform)
+        self.__dict__.update(has_vectors=has_vectors or bool(self.vector_scores))
         self._check_forecast()
 
     @property
@@ -98,11 +101,11 @@ class Plan:
     @property
     def _request(self) -> Request:
         built_in = tuple((name, score) for name, score in self.definitions.items() if isinstance(score, str))
-        return request(() if self.vector_scores else built_in, self.scaled_by is not None)
+        return request(() if self.has_vectors else built_in, self.scaled_by is not None)
 
     @functools.cached_property
     def vector_scores(self) -> dict[str, VectorScore]:
-        """Those of the scores that take each row as a vector. If there are any, each row holds lists."""
+        """Those of the scores that take each row as a vector."""
         found = {name: vector_score(score) for name, score in self.definitions.items()}
         return {name: score for name, score in found.items() if score is not None}
 
@@ -154,14 +157,15 @@ class Plan:
             asked = request(((score, score),), False)
             return self._job(asked.formulas.values(), None, extra=self._arguments(asked))
 
-        if self.vector_scores:
+        if self.has_vectors:
             self._vector_columns()
         for name, score in self.definitions.items():
             if not isinstance(score, str) or name in self.vector_scores:
                 continue
-            if self.vector_scores:
+            if self.has_vectors:
+                request(((name, score),), False)  # or else its name is unknown
                 raise ValueError(
-                    f"{score} scores single numbers and {next(iter(self.vector_scores))} whole vectors: "
+                    f"{score} scores single numbers, but over=, energy and variogram are for vectors: "
                     "ask for them in separate calls"
                 )
             try:
@@ -186,7 +190,7 @@ class Plan:
                 raise unknown("column", name, schema.names, place)
             if uses[name] > 1:
                 raise ValueError(f"{place or 'the table'} has more than one column named {name!r}")
-        if self.vector_scores:
+        if self.has_vectors:
             check_columns(self._vector_columns(), schema, place)
         else:
             empty = {name: pa.nulls(0, schema.field(name).type) for name in self.columns}
@@ -257,7 +261,7 @@ class Plan:
         results = [*wanted.values(), *crossing, *interval] or ["y"]  # for users' scores, still check the rows
         outputs, status, unscored = (
             self._run_vectors(batch, origin, weights)
-            if self.vector_scores
+            if self.has_vectors
             else self.run(results, batch, origin)
         )
         values = dict(zip(self.vector_scores or wanted, outputs, strict=False))

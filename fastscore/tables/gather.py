@@ -47,6 +47,7 @@ class Gathering:
     order: tuple[object, ...] = ()  # the categories, where the forecast lists them
     unused: tuple[str, ...] = ()  # the table's other columns, one of which the key may lack
     mixed_widths: frozenset[str] = frozenset()  # columns in which a float32 equals what rounds to it
+    keeps_members: bool = False  # levels and categories are always kept
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -54,7 +55,7 @@ class Gathering:
 
     def schema(self, given: pa.Schema) -> pa.Schema:
         lists = {name: given.field(name).type for name in self.gathered}
-        if self.role != "member_id":
+        if self.role != "member_id" or self.keeps_members:
             lists[self.part] = pa.float64() if self.role == "levels" else given.field(self.part).type
         flat = [(name, given.field(name).type) for name in (*self.key, *self.single)]
         return pa.schema([*flat, *((name, pa.list_(kind)) for name, kind in lists.items())])
@@ -91,7 +92,7 @@ class Gathering:
         if is_bare.any():
             rows, sizes[owners[is_bare]] = rows[~is_bare[rows]], 0
         listed = {name: values.take(rows) for name, values in items.items()}
-        if self.role != "member_id":
+        if self.role != "member_id" or self.keeps_members:
             listed[self.part] = parts.take(rows)
         is_empty = sizes == 0
         if self.order:

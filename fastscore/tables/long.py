@@ -36,18 +36,20 @@ def gather_long(
     single: Sequence[str],
     threads: int | None,
     on: Sequence[str] = (),
+    keeps_members: bool = False,
 ) -> tuple[Source, list[Forecast]]:
     """A row for each `key` and `by`, and the forecasts that describe those rows. A wide table stays as it is.
 
     `single` are the job's other columns, which must hold one value for each forecast.
     `on` are those of them that join the outcomes, which the key may lack.
+    `keeps_members` keeps the members' labels too, as a list in each row.
     """
     flags = [_is_long(forecast, source) for forecast in forecasts]
     if not any(flags):
         return source, list(forecasts)
     long = [forecast for forecast, flag in zip(forecasts, flags, strict=True) if flag]
     named = [name for forecast in forecasts for name in forecast.columns()]
-    gathering = _gathering(source, long, key, by, [*named, *single])
+    gathering = replace(_gathering(source, long, key, by, [*named, *single]), keeps_members=keeps_members)
     given = plain_schema(source.select(gathering.columns))
     for field in given:
         if pa.types.is_nested(field.type):

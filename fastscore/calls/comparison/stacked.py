@@ -26,7 +26,9 @@ from fastscore.columns.arrays import plain_batch, to_float64
 from fastscore.columns.hashing import hash_keys
 from fastscore.columns.origin import Origin
 from fastscore.columns.schemas import internal
-from fastscore.columns.types import is_numeric, plain_schema
+from fastscore.columns.types import plain_schema
+from fastscore.scoring.vectors.lists import depth_of
+from fastscore.scoring.vectors.tables import row_means
 from fastscore.sources.source import Source
 from fastscore.sources.steps import Step
 from fastscore.stats.inputs import Floats
@@ -100,7 +102,8 @@ class _Steps:
         """The extra columns are the grid's fingerprint and the outcome."""
         states, grids, scores = self.scorer(batch, origin)
         observed = batch[self.scorer.plan.observed]
-        outcomes = to_float64(observed) if is_numeric(observed.type) else hash_keys([observed]).astype(float)
+        is_label = depth_of(observed.type) is None
+        outcomes = hash_keys([observed]).astype(float) if is_label else row_means(observed, np.abs)
         labels = plain_batch(batch.select(self.labels.names)).columns
         return pa.record_batch([*labels, states, grids, outcomes, *scores], schema=self.scored_schema).columns
 

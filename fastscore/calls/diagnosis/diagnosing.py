@@ -37,6 +37,8 @@ def diagnose(
 
     The other arguments are those of `evaluate`. The means of `scores` are shown beside sharpness.
     """
+    if shared["over"]:
+        raise ValueError("a vector has no PIT to test: leave out over=, and diagnose its components")
     by = group_columns(as_names(shared["by"], "by"), time, horizon)
     key, weights = as_names(shared["key"], "key"), shared["weights"]
     repeats, bins = whole_number("repeats", repeats), whole_number("bins", shared["bins"], at_least=2)

@@ -112,6 +112,8 @@ def score_lists(
     order = np.argsort(shapes, kind="stable")
     for rows in np.split(sound[order], np.flatnonzero(np.diff(shapes[order])) + 1):
         vectors = Vectors(**{name: _taken(name, value, rows) for name, value in arguments.items()})
+        if vectors.members.ndim == 1:  # one sample for every component
+            vectors = vectors._replace(members=np.tile(vectors.members, (sizes[0][rows[0]], 1)))
         found, status[rows] = score_vectors(vectors, task, threads)
         for name, own in found.items():
             values[name][rows] = own

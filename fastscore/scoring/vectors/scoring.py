@@ -169,7 +169,10 @@ class _Inputs(NamedTuple):
         shares = self.weights / self.weights.max(axis=1, keepdims=True)
         shares /= shares.sum(axis=1, keepdims=True)
         block = Block.of(self.members, self.rows, self.y, shares)
-        values, is_ordinary = {}, np.full(len(self.y), block.components > 1)  # no pair reads a lone component
+        values, is_ordinary = (
+            {},
+            np.full(len(self.y), bool(scores) and block.components > 1),
+        )  # or none is read
         if not all(isinstance(score, float) for score in scores.values()):
             error, spread = mean_distances(block, self.roots.reshape(-1), threads)
             is_ordinary = (error > _ORDINARY[0]) & (error < _ORDINARY[1]) & np.isfinite(spread)

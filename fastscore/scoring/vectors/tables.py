@@ -1,6 +1,6 @@
 """Scores of vectors on a batch, whose columns the forecast names."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -46,11 +46,11 @@ def score_batch(named: Vectors, batch: Any, task: Task) -> tuple[dict[str, Float
     return score_lists(Vectors(*map(bound, named)), batch.num_rows, task, threads=1)
 
 
-def mean_weights(column: Any) -> Floats:
-    """Each vector's weight in a mean: the mean of its components' weights."""
+def row_means(column: Any, of: Callable[[Floats], Floats] = np.asarray) -> Floats:
+    """The mean of each row's list, such as a vector's weight. A column of single numbers stays as it is."""
     if not is_list(column.type):
         return to_float64(column)
     items, starts, lengths = list_parts(column)
     bounds = np.column_stack([starts, starts + lengths]).ravel()
-    sums = np.add.reduceat(np.append(to_float64(items), 0.0), bounds)[::2] if len(bounds) else lengths
+    sums = np.add.reduceat(np.append(of(to_float64(items)), 0.0), bounds)[::2] if len(bounds) else lengths
     return sums / np.where(lengths > 0, lengths, np.nan)
