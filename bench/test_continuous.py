@@ -28,6 +28,9 @@ JOBS = {
     "GEV": (2e5, sr.crps_gev, {"shape": (-0.4, 0.6), "loc": LOC, "scale": SCALE}),
     "Weibull": (1e6, weibull_with_scipy, {"shape": (0.7, 5), "scale": SCALE}),
     "Gamma": (1e6, sr.crps_gamma, {"shape": (0.5, 20), "rate": SCALE}),
+    "TwoPieceLaplace": (1e6, sr.crps_2pexponential, {"scale_left": SCALE, "scale_right": SCALE, "loc": LOC}),
+    "LogLogistic": (1e6, sr.crps_loglogistic, {"loclog": LOC, "scalelog": (0.1, 0.9)}),
+    "LogLaplace": (1e6, sr.crps_loglaplace, {"loclog": LOC, "scalelog": (0.1, 0.9)}),
     "Beta": (2e5, sr.crps_beta, {"a": (0.5, 20), "b": (0.5, 20)}),
 }
 

@@ -4,11 +4,11 @@ import inspect
 import reprlib
 from collections.abc import Callable, Iterator, Mapping
 from types import MappingProxyType
-from typing import Any, ClassVar, NamedTuple, NoReturn, Self, Unpack, dataclass_transform
+from typing import Any, ClassVar, Literal, NamedTuple, NoReturn, Self, Unpack, dataclass_transform
 
 from fastscore.errors import FormulaError, unknown
 from fastscore.families.domains import ANY_NUMBER, Domain
-from fastscore.families.formulas import Formulas
+from fastscore.families.formulas import Formula, Formulas, term
 from fastscore.families.options import Options
 from fastscore.families.parameters import REQUIRED, Column, Parameter, Setting, Values, parameter, setting
 
@@ -200,6 +200,25 @@ class Forecast:
         """
         return _apply("variance", 0.0, self, options)
 
+    def expected_shortfall(
+        self, level: Values, *, tail: Literal["lower", "upper"] = "lower", **options: Unpack[Options]
+    ) -> Any:
+        """The mean of the quantile function over one tail (Acerbi and Tasche 2002). It may be infinite.
+
+        Args:
+            level: Where the tail ends, such as 0.025 for the lower tail or 0.975 for the upper.
+            tail: "lower" for the levels from 0 to `level`, or "upper" for those from `level` to 1.
+
+        Examples:
+            >>> import fastscore as fs
+            >>> fs.Normal(loc=0, scale=[1, 2]).expected_shortfall(0.025).round(3)
+            array([-2.338, -4.676])
+        """
+        sides = {"lower": -1.0, "upper": 1.0}
+        if tail not in sides:
+            raise unknown("tail", str(tail), sides)
+        return _apply(term("expected_shortfall", tail_side=sides[tail]), level, self, options)
+
 
 def checked(forecast: Any, problem: str = "expected a forecast such as fs.Normal(...)") -> Forecast:
     if isinstance(forecast, Forecast):
@@ -211,7 +230,7 @@ def checked(forecast: Any, problem: str = "expected a forecast such as fs.Normal
     raise TypeError(f"{problem}, not a {type(forecast).__name__}")
 
 
-def _apply(formula: str, point: Values, forecast: Forecast, options: Options) -> Any:
+def _apply(formula: Formula, point: Values, forecast: Forecast, options: Options) -> Any:
     # The one upward call between layers: these methods are the scoring layer's.
     from fastscore.scoring.arrays import apply_method
 

@@ -68,6 +68,11 @@ def quantile(loc: Lanes, scale: Lanes, standard_quantile: Lanes) -> Lanes:
 
 
 @inline
+def shortfall(loc: Lanes, scale: Lanes, standard_shortfall: Lanes) -> Lanes:
+    return quantile(loc, scale, standard_shortfall)
+
+
+@inline
 def variance(scale: Lanes, standard_variance: Lanes) -> Lanes:
     return where(scale == 0.0, 0.0, scale * (scale * standard_variance))
 
@@ -90,6 +95,7 @@ LOCATION_SCALE = Formulas(
     crps,
     logpdf,
     quantile,
+    shortfall,
     variance,
     cdf_left=term(_at_atom, limit=0.0, elsewhere="cdf"),
     log_cdf_left=term(_at_atom, limit=-INF, elsewhere="log_cdf"),

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import logsumexp
 
-from fastscore.families import Forecast, Normal, StudentT
+from fastscore.families import Forecast, Normal, SkewedT, StudentT
 from fastscore.families.forecast import checked
 from fastscore.families.parameters import Values
 from fastscore.modelling.quadrature import landmarks, quadrature, rows_at_once
@@ -142,7 +142,7 @@ def _linex_point(asymmetry: float, forecast: Forecast) -> Any:
     if isinstance(forecast, Normal):
         return forecast.mean() + asymmetry * as_floats("scale", forecast.scale) ** 2 / 2
     if (
-        isinstance(forecast, StudentT)
+        isinstance(forecast, StudentT | SkewedT)
         and (has_forecast(forecast) & (as_floats("df", forecast.df) < np.inf)).any()
     ):
         raise ValueError("the expected linex loss is infinite under Student's t, whatever the point forecast")

@@ -8,13 +8,14 @@ from numpy.typing import ArrayLike
 
 from fastscore.families import KDE, Ensemble, Forecast, Normal, StudentT
 from fastscore.families.parameters import Parameter, Values, column_name
+from fastscore.modelling.error_laws import ERROR_LAWS, fitted_shapes
 from fastscore.modelling.standardized_t import fitted_df
 from fastscore.modelling.windows import Windows, known_residuals, whole_sample
 from fastscore.scoring.alignment import Aligned, align_named, by_label, refuse_pairs
 from fastscore.scoring.alignment.operands import IndexedLists
 from fastscore.stats.inputs import Floats, as_floats, as_series, check_choice, lagged, refuse, whole_number
 
-_KINDS = ("normal", "t", "kde", "empirical")
+_KINDS = ("normal", "t", *ERROR_LAWS, "kde", "empirical")
 _LEAST_EXPANDING = 30
 
 
@@ -42,6 +43,7 @@ def residual_forecast(
 
     - "normal": with their mean and standard deviation;
     - "t": with mean 0, variance 1 and the df of `fit_standardized_t`;
+    - "skewed_t" or "ged": a `SkewedT` or `GED` with mean 0 and variance 1, by maximum likelihood;
     - "kde": their kernel density, with the `bandwidth` and `kernel` of `KDE`;
     - "empirical": their own distribution, which is the residual bootstrap without its draws.
 
@@ -58,6 +60,9 @@ def residual_forecast(
         return KDE(sample=[known.mean().item()], bandwidth=known.std(ddof=1).item(), loc=loc, scale=scale)
     if kind == "t":
         return StudentT(df=fitted_df(whole_sample(known)).item(), loc=loc, std=scale)
+    if law := ERROR_LAWS.get(kind):
+        shapes = {name: value.item() for name, value in fitted_shapes(law, whole_sample(known)).items()}
+        return law.family(**shapes, loc=loc, std=scale)
     return _of_sample(known, kind, loc, scale, kde_options)
 
 
@@ -103,6 +108,8 @@ def rolling_forecast(
         forecast = _normal(*_moments(windows), loc, scale)
     elif kind == "t":
         forecast = StudentT(df=fitted_df(windows), loc=loc, std=scale)
+    elif law := ERROR_LAWS.get(kind):
+        forecast = law.family(**fitted_shapes(law, windows), loc=loc, std=scale)
     else:
         forecast = _of_sample(windows.lists(), kind, loc, scale, given)
     return forecast.converted(partial(_labelled, found))

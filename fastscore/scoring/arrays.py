@@ -115,8 +115,9 @@ def apply_score(
     return apply(formula, {"y": (point(forecast.outcomes), y), **(more or {})}, forecast, **options)
 
 
-def apply_method(formula: str, x: Any, forecast: Forecast, **options: Any) -> Any:
-    """A function of the distribution at any point x; for "quantile", x is the level."""
+def apply_method(formula: Formula, x: Any, forecast: Forecast, **options: Any) -> Any:
+    """A function of the distribution at any point x. For a quantile or a shortfall, x is the level."""
     anywhere = forecast.outcomes if forecast.outcomes.labels else ANY_NUMBER
-    extra = {"level": (point(PROBABILITY), x)} if formula == "quantile" else {"y": (point(anywhere), x)}
+    of_level = getattr(formula, "formula", formula) in ("quantile", "expected_shortfall")
+    extra = {"level": (point(PROBABILITY), x)} if of_level else {"y": (point(anywhere), x)}
     return apply(formula, extra, forecast, **options)

@@ -118,6 +118,28 @@ def pinball(y: Values, forecast: Forecast, level: Values, **options: Unpack[Opti
     return apply_score("pinball", y, forecast, {"level": (_INNER, level)}, **options)
 
 
+def fz(y: Values, forecast: Forecast, level: Values, **options: Unpack[Options]) -> Any:
+    """The joint loss of the value at risk and the expected shortfall (Patton, Ziegel and Chen 2019).
+
+    With the quantile v and the lower shortfall e at level a, it is
+
+        -1{y <= v} (v - y)/(a e) + v/e + log(-e) - 1.
+
+    Of the losses of Fissler and Ziegel (2016), this is the one whose differences do not depend on the unit.
+
+    Args:
+        y: The outcomes, as returns: a loss is negative.
+        forecast: Their forecast. A row whose shortfall is not below 0 is invalid.
+        level: The probability of the tail, such as 0.025.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> fs.fz([0.5, -3.0], fs.Normal(loc=0, scale=1), 0.025).round(2)
+        array([ 0.69, 18.48])
+    """
+    return apply_score("fz", y, forecast, {"level": (_INNER, level)}, **options)
+
+
 def _interval(formula: str, y: Values, forecast: Forecast, share: Values, options: Options) -> Any:
     return apply_score(formula, y, forecast, {"coverage_level": (_INNER, share)}, **options)
 

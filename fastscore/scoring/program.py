@@ -14,11 +14,18 @@ from fastscore.families.brier import BRIER
 from fastscore.families.derived import DERIVED
 from fastscore.families.formulas import Formula, Formulas, Rule, Term
 from fastscore.families.parameters import Parameter
+from fastscore.families.shortfall import SHORTFALL
 from fastscore.families.tail_likelihood import TAIL_LIKELIHOOD
 from fastscore.scoring import checks, draws, loop, readers
 from fastscore.scoring.ties import with_ties
 
-_FALLBACK = DERIVED.extended(draws.pit, rules=TAIL_LIKELIHOOD.rules, **TAIL_LIKELIHOOD.named, **BRIER.named)
+_FALLBACK = DERIVED.extended(
+    draws.pit,
+    rules=TAIL_LIKELIHOOD.rules + SHORTFALL.rules,
+    **TAIL_LIKELIHOOD.named,
+    **SHORTFALL.named,
+    **BRIER.named,
+)
 _NO_FORMULAS = Formulas()
 
 

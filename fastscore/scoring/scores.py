@@ -41,6 +41,7 @@ _PLAIN = {
 # These end in a percentage, such as the one given here. It goes to the formula under the given name.
 _LEVELLED = {
     "pinball": ("5", "level", 1),
+    "fz": ("2.5", "level", 0),
     "coverage": ("90", "coverage_level", 0),
     "width": ("90", "coverage_level", 1),
     "interval_score": ("90", "coverage_level", 1),

@@ -12,7 +12,7 @@ _LARGE_ORDER = 1e30
 
 
 @inline
-def _four_inverses(order: Lanes, n: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+def four_inverses(order: Lanes, n: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
     """1/(order + n) to 1/(order + n + 3) from one division, which would otherwise set the series' pace."""
     a, b, c, d = order + n, order + (n + 1), order + (n + 2), order + (n + 3)
     inverse = 1.0 / ((a * b) * (c * d))
@@ -31,7 +31,7 @@ def scaled_ein(order: Lanes, t: Lanes) -> Lanes:
     capped = minimum(_LARGE_ORDER, order)
     poisson, term, total = exp(-t), 0.0, 0.0
     for start in range(1, _MAX_TERMS, 4):
-        for offset, inverse in enumerate(_four_inverses(capped, start)):
+        for offset, inverse in enumerate(four_inverses(capped, start)):
             poisson *= t * (1.0 / (start + offset))
             term = fma(term, t, poisson) * inverse
             total += term

@@ -5,7 +5,19 @@ mean, offset = (a + b) x/(x + y) - a, which decides the accuracy for large shape
 """
 
 from fastscore.compilation import inline, outline
-from fastscore.compilation.lanes import Lanes, Mask, all_lanes, any_lane, fma, maximum, minimum, splat, where
+from fastscore.compilation.lanes import (
+    Lanes,
+    Mask,
+    all_lanes,
+    any_lane,
+    as_bits,
+    fma,
+    from_bits,
+    maximum,
+    minimum,
+    splat,
+    where,
+)
 from fastscore.special.compensated import exact_product, exact_sum
 from fastscore.special.elementary import SMALLEST_NORMAL, exp, expm1, log, log1p, log_unchecked
 from fastscore.special.gamma import deviance, log_gamma1p_slope, log_gamma_slope, log_quotient, stirling_error
@@ -23,12 +35,15 @@ from fastscore.special.tails import (
 _SERIES_TERMS = 54  # they shrink at least as fast as 0.52^n
 
 
-@inline
-def beta_offset(a: Lanes, b: Lanes, x: Lanes) -> Lanes:
-    """(a + b) x - a = b x - a (1 - x), with the roundings put back."""
-    y, y_error = exact_sum(splat(1.0), -x)
-    (gain, gain_error), (loss, loss_error) = exact_product(b, x), exact_product(a, y)
-    return (gain - loss) + ((gain_error - loss_error) - a * y_error)
+@outline
+def beta_offset(a: Lanes, b: Lanes, point: Lanes, lower: Lanes, upper: Lanes) -> Lanes:
+    """b x - a (1 - x) without its roundings, for a point a share x of the way from `lower` to `upper`."""
+    # A power of two brings the lengths near 1 without rounding them.
+    unit = from_bits((2046 - (as_bits(minimum(upper - lower, 1e300)) >> 52)) << 52)
+    (below, below_error), (above, above_error) = exact_sum(point, -lower), exact_sum(upper, -point)
+    (gain, gain_error), (loss, loss_error) = exact_product(b, below * unit), exact_product(a, above * unit)
+    errors = (gain_error - loss_error) + (b * (below_error * unit) - a * (above_error * unit))
+    return ((gain - loss) + errors) / ((upper - lower) * unit)
 
 
 @outline

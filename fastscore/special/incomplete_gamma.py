@@ -56,6 +56,12 @@ def _fraction(a: Lanes, x: Lanes, offset: Lanes, is_upper: Mask, active: Mask) -
 
 
 @outline
+def upper_gamma_ratio(a: Lanes, x: Lanes, active: Mask) -> Lanes:
+    """Gamma(a, x) e^x/x^a for a finite x above both LOWER_REACH and a, which may be negative."""
+    return _fraction(a, x, x - a, x == x, active) if any_lane(active) else splat(0.0)
+
+
+@outline
 def _small_shape(a: Lanes, x: Lanes, log_ratio: Lanes) -> tuple[Mask, Lanes]:
     """Where Q(a, x) is the small tail, and its ratio: the power series of P with its 1 taken out exactly."""
     a, slope = maximum(1e-100, a), log_ratio + log(a) - log_gamma1p_slope(a)

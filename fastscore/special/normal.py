@@ -88,6 +88,12 @@ def normal_excess(z: Lanes) -> Lanes:
     return 2 / SQRT_2PI * _sixteenth_power(minimum(8.25, abs(z)), NORMAL_EXCESS_P, NORMAL_EXCESS_Q)
 
 
+@inline
+def normal_tail_mean(z: Lanes) -> Lanes:
+    """E[Z | Z > |z|]."""
+    return (1 / SQRT_2PI) / scaled_tail(abs(z))
+
+
 @outline
 def normal_tail_quantile(log_tail: Lanes) -> Lanes:
     """The z >= 0 with log Phi(-z) = `log_tail`, which is at most log(1/2), to an absolute 1e-15 near 0."""

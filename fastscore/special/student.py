@@ -24,7 +24,16 @@ from fastscore.compilation.lanes import (
     where,
 )
 from fastscore.special.coefficients import GAMMA_RATIO_P, GAMMA_RATIO_Q, T_INTEGRAND
-from fastscore.special.elementary import INF, LOG2_E, exp, exp2_negative, expm1, log, softplus
+from fastscore.special.elementary import (
+    INF,
+    LOG2_E,
+    exp,
+    exp2_negative,
+    expm1,
+    log,
+    log1p_unchecked,
+    softplus,
+)
 from fastscore.special.normal import normal_quantile, scaled_tail_fraction
 
 SHIFT = 6
@@ -106,6 +115,16 @@ def t_scaled_tail(df: Lanes, q: Lanes, w: Lanes) -> Lanes:
 
     cube = x * x * x
     return fma(cube * cube, integral, sqrt(q * x) * terms)
+
+
+@outline
+def t_tail_mean(df: Lanes, z: Lanes) -> Lanes:
+    """E[T | T > |z|], for df <= NORMAL_DF."""
+    q = minimum(LARGEST_Q, z * (z / df))
+    root = where(q < LARGEST_Q, sqrt(1.0 + q), abs(z) / sqrt(df))
+    return where(
+        df > 1.0, df / (df - 1.0) * t_peak(df) * (root / t_scaled_tail(df, q, log1p_unchecked(q))), INF
+    )
 
 
 @outline

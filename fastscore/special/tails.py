@@ -51,6 +51,17 @@ def log_upper_tail(tail: Tail) -> Lanes:
 
 
 @inline
+def side_tail(tail: Tail, side: Lanes) -> Lanes:
+    """The upper tail where `side` is 1, and the lower where it is -1."""
+    return lower_tail(Tail(tail.is_upper ^ (side > 0.0), tail.log_factor, tail.ratio))
+
+
+@inline
+def log_side_tail(tail: Tail, side: Lanes) -> Lanes:
+    return log_lower_tail(Tail(tail.is_upper ^ (side > 0.0), tail.log_factor, tail.ratio))
+
+
+@inline
 def settle(result: Lanes, estimate: Lanes, active: Mask) -> tuple[Lanes, Mask]:
     """A continued fraction's value after one more round, and the lanes in which it still moves."""
     return where(active, estimate, result), active & (abs(estimate - result) > 2e-14 * abs(estimate))

@@ -5,11 +5,13 @@ from fastscore.stats.calibration.conditional import by_regime, conditional_calib
 from fastscore.stats.calibration.correlograms import correlogram
 from fastscore.stats.calibration.coverage import christoffersen, kupiec
 from fastscore.stats.calibration.dependent import knueppel, rossi_sekhposyan
+from fastscore.stats.calibration.dynamic_quantile import dynamic_quantile
 from fastscore.stats.calibration.ensembles import hersbach, rank_histogram
 from fastscore.stats.calibration.histograms import nonrandomized_histogram, pit_histogram
 from fastscore.stats.calibration.likelihood_ratios import berkowitz, berkowitz_multistep, berkowitz_tail
 from fastscore.stats.calibration.marginal import marginal_calibration
 from fastscore.stats.calibration.pits import pit_interval
+from fastscore.stats.calibration.shortfall import du_escanciano
 from fastscore.stats.calibration.uniformity import (
     anderson_darling,
     cramer_von_mises,
@@ -50,6 +52,8 @@ __all__ = [
     "correlogram",
     "cramer_von_mises",
     "diebold_mariano",
+    "du_escanciano",
+    "dynamic_quantile",
     "giacomini_white",
     "hersbach",
     "kernel_calibration",

@@ -93,7 +93,7 @@ def test_without_bounds_it_is_the_base(family):
         ):
             assert_allclose(fs.crps(y, forecast), fs.crps(y, base), rtol=1e-11)
             assert_allclose(forecast.mean(), base.mean(), rtol=1e-11)
-            assert_allclose(forecast.cdf(y[2:]), base.cdf(y[2:]), rtol=1e-11)
+            assert_allclose(forecast.cdf(y[None, 2:]), base.cdf(y[None, 2:]), rtol=1e-11)
 
 
 def test_a_heavy_tail_keeps_its_density_where_z_overflows():
@@ -154,7 +154,7 @@ def test_bad_input(family):
     with pytest.raises(fs.InvalidForecast, match="lower must be below inf"):
         fs.crps(0, bounded(base=fs.Normal(loc=0, scale=1), lower=inf))
     for wrong in (fs.Normal, "Normal", fs.Laplace(loc=0, scale=1)):
-        with pytest.raises(TypeError, match="needs a Normal, Logistic or StudentT"):
+        with pytest.raises(TypeError, match=r"needs a Normal, Logistic.* forecast as base="):
             bounded(base=wrong, lower=0)
 
 

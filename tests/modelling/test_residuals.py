@@ -1,6 +1,7 @@
 import numpy as np
 import pyarrow as pa
 import pytest
+from scipy import optimize
 from scipy import stats as scipy_stats
 from scipy.optimize import minimize_scalar
 
@@ -138,3 +139,22 @@ def test_bad_input(changes, message):
     y, model = series()
     with pytest.raises((ValueError, TypeError), match=message):
         fs.rolling_forecast(y, **{"kind": "t", "horizon": 1, **model, **changes})
+
+
+@pytest.mark.parametrize(
+    ("kind", "law", "shapes"), [("skewed_t", "SkewStudent", [6, -0.3]), ("ged", "GeneralizedError", [1.3])]
+)
+def test_error_laws_are_fitted_as_arch_defines_them(kind, law, shapes):
+    law = getattr(pytest.importorskip("arch.univariate"), law)(seed=np.random.default_rng(0))
+    residuals = law.simulate(shapes)(1000)
+    forecast = fs.residual_forecast(residuals, kind)
+    best = optimize.minimize(
+        lambda x: -law.loglikelihood(x, residuals, np.ones(1000)), shapes, method="Nelder-Mead", tol=1e-8
+    )
+    np.testing.assert_allclose(list(forecast.given.values())[:-2], best.x, rtol=1e-5)
+    assert forecast.logpdf(residuals).sum() == pytest.approx(-best.fun, rel=1e-12)
+
+    rolling = fs.rolling_forecast(residuals[:105], kind, loc=0.0, scale=1.0, horizon=1, window=100)
+    points = rolling.quantile(0.3)
+    assert np.isnan(points[:100]).all()
+    assert points[-1] == pytest.approx(fs.residual_forecast(residuals[4:104], kind).quantile(0.3), rel=1e-12)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from fastscore.compilation import float64, kernel, reads, writes
-from fastscore.compilation.lanes import WIDTH
+from fastscore.compilation.lanes import WIDTH, splat
 from fastscore.compilation.memory import load, store
 from fastscore.special.gamma import log_gamma1p, log_gamma_slope, log_quotient
 from fastscore.special.incomplete_beta import beta_offset, incomplete_beta
@@ -38,7 +38,7 @@ def gamma_tails(given, results):
 def beta_tails(given, results):
     for row in range(0, given.shape[1], WIDTH):
         a, b, x = load(given[0], row), load(given[1], row), load(given[2], row)
-        tail = incomplete_beta(a, b, x, 1.0 - x, beta_offset(a, b, x))
+        tail = incomplete_beta(a, b, x, 1.0 - x, beta_offset(a, b, x, splat(0.0), splat(1.0)))
         store(results[0], row, log_lower_tail(tail))
         store(results[1], row, log_upper_tail(tail))
 

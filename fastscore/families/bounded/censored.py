@@ -1,7 +1,12 @@
+import functools
+
 from fastscore.compilation import inline
 from fastscore.compilation.lanes import Lanes, Mask, where
-from fastscore.families.bounded.bounds import LOWER, UPPER, Bounded, for_each_base
-from fastscore.families.bounded.frame import clipped
+from fastscore.families.areas.clipping import CLIPPED, with_twcrps
+from fastscore.families.areas.frame import clipped
+from fastscore.families.bounded.bounds import LOWER, UPPER, check_base
+from fastscore.families.continuous import GED, GEV, Gamma, Logistic, SkewedT
+from fastscore.families.core import Normal, StudentT
 from fastscore.families.forecast import Forecast, Model
 from fastscore.families.formulas import Formulas, Rule, term
 from fastscore.families.parameters import Values, parameter, setting
@@ -29,14 +34,20 @@ def _from_left(y: Lanes, lower: Lanes, upper: Lanes, below: Lanes, inside: Lanes
     return where(y <= lower, below, where(y > upper, above, inside))
 
 
-def _formulas(shared: Formulas, base: Formulas) -> Formulas:
+@functools.cache
+def _formulas(base: Formulas) -> Formulas:
     limits = {"cdf": (0.0, 1.0), "log_cdf": (-INF, 0.0), "log_sf": (0.0, -INF)}
     probabilities = {
         name + suffix: term(step, below=below, inside=term(name + suffix, within=base), above=above)
         for name, (below, above) in limits.items()
         for suffix, step in (("", _from_right), ("_left", _from_left))
     }
-    return shared.extended(
+    bounds = {"lower": "lower", "upper": "upper"}
+    moments = {name: term(f"clipped_{name}", base, **bounds) for name in CLIPPED}
+    formulas = Formulas(
+        lower=-INF,
+        upper=INF,
+        clipped_crps=term("clipped_crps", within=base),
         logpdf=term(
             logpdf,
             inside=term("logpdf", within=base),
@@ -45,18 +56,17 @@ def _formulas(shared: Formulas, base: Formulas) -> Formulas:
         ),
         quantile=term(clipped, x=term("quantile", within=base)),
         rules=[Rule(in_order, "lower must not be above upper", shows=("lower", "upper"))],
-        **probabilities,
+        **(probabilities | moments | {"shortfall": term(moments["shortfall"], quantile="quantile")}),
     )
+    return with_twcrps(formulas, **bounds)
 
 
-_FORMULAS = for_each_base(_formulas)
+class Censored(Forecast):
+    """A `base` whose probability beyond each bound becomes an atom there.
 
-
-class Censored(Bounded):
-    """A Normal, Logistic or StudentT `base` whose probability beyond each bound becomes an atom there.
-
-    A bound may be left out. At a bound the log score is that of the atom's mass. With F the CDF of the base
-    and y between the bounds (Jordan, Krueger and Lerch 2019),
+    The base is a Normal, Logistic, StudentT, SkewedT, GED, Gamma or GEV, and a bound may be left out. At a
+    bound the log score is that of the atom's mass. With F the CDF of the base and y between the bounds
+    (Jordan, Krueger and Lerch 2019),
 
         CRPS = integral from lower to y of F^2 + integral from y to upper of (1 - F)^2.
     """
@@ -65,5 +75,9 @@ class Censored(Bounded):
     lower: Values = parameter(LOWER, default=None)
     upper: Values = parameter(UPPER, default=None)
 
+    def check(self) -> None:
+        check_base(self, (Normal, Logistic, StudentT, SkewedT, GED, Gamma, GEV))
+
     def model(self) -> Model:
-        return self.over_base(_FORMULAS, truncated=False)
+        formulas, arguments = self.base.model()
+        return Model(_formulas(formulas), arguments | self.arguments())

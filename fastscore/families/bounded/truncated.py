@@ -1,11 +1,15 @@
+import dataclasses
 import math
 
 from fastscore.compilation import inline, outline
 from fastscore.compilation.lanes import Lanes, Mask, any_lane, fma, maximum, minimum, splat, where
-from fastscore.families.bounded.bounds import LOWER, UPPER, Bounded, for_each_base
-from fastscore.families.bounded.frame import Frame, clipped, frame, in_scales, mass
-from fastscore.families.bounded.moments import Ends, signed_tail
-from fastscore.families.bounded.shapes import STUDENT, Shape, log_fall
+from fastscore.families.areas.clipping import SYMMETRIC, in_tail
+from fastscore.families.areas.frame import Frame, clipped, frame, in_scales, mass
+from fastscore.families.areas.moments import Ends, signed_tail
+from fastscore.families.areas.shapes import LOGISTIC, NORMAL, STUDENT, Shape, log_fall
+from fastscore.families.bounded.bounds import LOWER, UPPER, check_base
+from fastscore.families.continuous import Logistic
+from fastscore.families.core import Normal, StudentT
 from fastscore.families.forecast import Forecast, Model
 from fastscore.families.formulas import Formulas, Rule, term
 from fastscore.families.location_scale import log_distance
@@ -117,10 +121,14 @@ def quantile(
     return where(frame.spread_out, where(level == 0.0, lower, root), frame.mode)
 
 
-def _formulas(shared: Formulas, base: Formulas) -> Formulas:
-    return shared.extended(
+def _formulas(base: Formulas) -> Formulas:
+    return SYMMETRIC.extended(
         *(total, logpdf, log_odds, log_odds_left, cdf, log_cdf, log_sf, base_tail, quantile),
+        lower=-INF,
+        upper=INF,
+        scale=term("scale", within=base),
         frame=limit_frame,
+        shortfall=in_tail("mean"),
         cdf_left=term(cdf, log_odds="log_odds_left"),
         log_cdf_left=term(log_cdf, log_odds="log_odds_left"),
         log_sf_left=term(log_sf, log_odds="log_odds_left"),
@@ -129,10 +137,13 @@ def _formulas(shared: Formulas, base: Formulas) -> Formulas:
     )
 
 
-_FORMULAS = for_each_base(_formulas)
+_KINDS: dict[type[Forecast], int] = {Normal: NORMAL, Logistic: LOGISTIC, StudentT: STUDENT}
+_FORMULAS = {base: _formulas(base.formulas) for base in _KINDS}
+# Every base gets a df in each row, so that the three share their kernels.
+_DF = dataclasses.replace(StudentT.parameters["df"], hoisted=False)
 
 
-class Truncated(Bounded):
+class Truncated(Forecast):
     """A Normal, Logistic or StudentT `base`, given that it lies between the bounds.
 
     A bound may be left out. For the standardized base let D be its probability between the bounds, G the
@@ -146,5 +157,11 @@ class Truncated(Bounded):
     lower: Values = parameter(LOWER, default=None)
     upper: Values = parameter(UPPER, default=None)
 
+    def check(self) -> None:
+        check_base(self, _KINDS)
+
     def model(self) -> Model:
-        return self.over_base(_FORMULAS, truncated=True)
+        base, arguments = type(self.base), self.base.arguments()
+        _, df = arguments.pop("df", (None, math.inf))
+        constants = {"kind": (None, _KINDS[base]), "truncated": (None, True)}
+        return Model(_FORMULAS[base], {"df": (_DF, df), **arguments, **self.arguments(), **constants})

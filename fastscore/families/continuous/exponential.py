@@ -1,9 +1,11 @@
 from fastscore.compilation import inline
 from fastscore.compilation.lanes import Lanes, fma, maximum, where
+from fastscore.families.continuous.gpd import standard_shortfall
 from fastscore.families.continuous.half_line import RATE, scale_from_rate
 from fastscore.families.continuous.hazards import BY_HAZARD
 from fastscore.families.domains import NON_NEGATIVE
 from fastscore.families.forecast import Forecast
+from fastscore.families.formulas import term
 from fastscore.families.parameters import Values, parameter
 from fastscore.special.elementary import INF, LOG2_E, exp2_negative
 
@@ -39,6 +41,7 @@ class Exponential(Forecast):
         loc=0.0,
         scale=scale_from_rate,
         standard_quantile="level_hazard",
+        standard_shortfall=term(standard_shortfall, shape=0.0),
         standard_variance=1.0,
         mean="scale",
     )

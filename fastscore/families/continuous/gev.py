@@ -1,5 +1,7 @@
 from fastscore.compilation import inline, outline
-from fastscore.compilation.lanes import Lanes, any_lane, fma, minimum, where
+from fastscore.compilation.lanes import Lanes, any_lane, copysign, fma, maximum, minimum, splat, where
+from fastscore.families.areas.clipping import clippable
+from fastscore.families.areas.outer import Area, Bulk, Outer, area_formulas
 from fastscore.families.continuous import hazards
 from fastscore.families.continuous.extreme_value import (
     base,
@@ -15,9 +17,11 @@ from fastscore.families.forecast import Forecast
 from fastscore.families.formulas import term
 from fastscore.families.location_scale import LOCATION_SCALE
 from fastscore.families.parameters import Values, parameter
-from fastscore.special.elementary import INF, LOG_2, exp, expm1, log
+from fastscore.special.elementary import INF, LOG_2, NAN, exp, expm1, log, log1p
 from fastscore.special.exponential_integral import EIN_REACH, scaled_ein
 from fastscore.special.gamma import log_gamma1p
+from fastscore.special.incomplete_gamma import upper_gamma_ratio
+from fastscore.special.tails import LOWER_REACH
 
 # From this shape on, an integration by parts steps over the pole that the terms have at shape 1.
 _HEAVY = 0.5
@@ -96,6 +100,46 @@ def variance(shape: Lanes, scale: Lanes) -> Lanes:
     return where(scale == 0.0, 0.0, where(shape < 0.5, finite, INF))
 
 
+@inline
+def _standard_reduced(z: Lanes, shape: Lanes) -> Lanes:
+    stretch = where(abs(shape * z) > 1e-17, log1p(shape * z) / shape, z)
+    return where(shape * z > -1.0, stretch, copysign(INF, z))
+
+
+@inline
+def _probability(z: Lanes, side: Lanes, shape: Lanes) -> Lanes:
+    t = intensity(_standard_reduced(z, shape))
+    return where(side > 0.0, -expm1(-t), exp(-t))
+
+
+@inline
+def _outer(z: Lanes, shape: Lanes, with_squares: bool) -> Outer:
+    """In t the areas are incomplete gamma functions of order -shape (Scheuerer 2014)."""
+    t = intensity(_standard_reduced(z, shape))
+    base, right = maximum(0.0, fma(shape, z, 1.0)), t <= LOWER_REACH
+    small, left, below = where(right, t, 0.0), ~right & (t < 1e3), exp(-t)
+    # The series needs a finite mean, and the continued fraction a t beyond the order.
+    unit = where(right, where((shape < 1.0) | (t == 0.0), base, NAN), where(-shape < t, base, NAN))
+    series = where(t > 0.0, scaled_ein(-shape, small), 0.0)
+    value = unit * where(right, series, where(left, below * upper_gamma_ratio(-shape, t, left), 0.0))
+    plain = squared = Area(value, value)
+    if with_squares:
+        doubled = where(t > 0.0, scaled_ein(-shape, 2.0 * small), 0.0)
+        far = where(left, below * below * upper_gamma_ratio(-shape, 2.0 * t, left), 0.0)
+        squared = Area(unit * where(right, 2.0 * series - doubled, far), unit * where(right, doubled, far))
+    return Outer(where(right, 1.0, -1.0), plain, squared)
+
+
+@inline
+def _bulk(shape: Lanes) -> Bulk:
+    rate = _log_gamma_rate(-where(shape < 1.0, shape, NAN))
+    gini = exp(-shape * rate) * exp_slope(shape, splat(LOG_2))
+    return Bulk(exp_slope(shape, -rate), gini, splat(INF), where(shape > 0.0, 1.0 / shape, INF))
+
+
+_AREAS = area_formulas(_outer, _probability)
+
+
 class GEV(Forecast):
     """The generalised extreme value distribution. A positive `shape` gives a heavy upper tail, 0 the Gumbel.
 
@@ -112,10 +156,11 @@ class GEV(Forecast):
     loc: Values = parameter(FINITE)
     scale: Values = parameter(NON_NEGATIVE)
 
-    formulas = LOCATION_SCALE.extended(
+    formulas = clippable(LOCATION_SCALE, _AREAS, unit="scale", law="shape", bulk=_bulk).extended(
         *(base, reduced, log_slope, intensity, cdf, log_cdf, log_sf, standard_logpdf, standard_excess, mean),
         variance,
         finite_crps=LOCATION_SCALE.named["crps"],
         crps=crps_if_finite,
         quantile=term(stretched, power=level_reduced),
+        shortfall=term("clipped_shortfall", quantile="quantile", lower=-INF, upper=INF),
     )

@@ -1,5 +1,7 @@
+import math
+
 from fastscore.compilation import inline, outline
-from fastscore.compilation.lanes import Lanes, any_lane, fma, where
+from fastscore.compilation.lanes import Lanes, any_lane, fma, splat, where
 from fastscore.families.continuous import hazards
 from fastscore.families.continuous.extreme_value import (
     base,
@@ -17,6 +19,7 @@ from fastscore.special.elementary import INF, exp, log
 
 # Below this shape the mass sits so close to the upper end that the CRPS is measured from there.
 _STEEP = -10.0
+_SERIES = tuple(1 / math.factorial(n) for n in range(2, 10))
 
 
 @inline
@@ -62,6 +65,27 @@ def standard_variance(shape: Lanes) -> Lanes:
     return where(shape < 0.5, 1.0 / ((1.0 - shape) * (1.0 - shape) * (1.0 - 2.0 * shape)), INF)
 
 
+@inline
+def _lower_shortfall(shape: Lanes, level: Lanes, hazard: Lanes) -> Lanes:
+    """The integral of the standard quantile is a divided difference of exp, taken where it cancels least."""
+    first, second = (shape - 1.0) * hazard, -hazard
+    series, powers, power = splat(0.0), splat(0.0), splat(1.0)
+    for inverse_factorial in _SERIES:
+        powers, power = fma(powers, first, power), power * second
+        series = fma(powers, inverse_factorial, series)
+    slope = exp_slope(shape - 1.0, hazard)
+    apart = where(abs(shape) > 1.0, (slope - level) / shape, slope - (1.0 - level) * exp_slope(shape, hazard))
+    return where(abs(first) + hazard < 0.02, hazard * (hazard / level) * series, apart / level)
+
+
+@inline
+def standard_shortfall(shape: Lanes, level: Lanes, level_hazard: Lanes, tail_side: Lanes) -> Lanes:
+    upper = exp_slope(shape, level_hazard) + exp(shape * level_hazard) / (1.0 - shape)
+    return where(
+        tail_side > 0.0, where(shape < 1.0, upper, INF), _lower_shortfall(shape, level, level_hazard)
+    )
+
+
 class GPD(Forecast):
     """The generalised Pareto distribution above `loc`. A positive `shape` gives a heavy tail.
 
@@ -78,7 +102,7 @@ class GPD(Forecast):
 
     formulas = hazards.BY_HAZARD.extended(
         *(base, reduced, log_slope, hazard, log_small_hazard, finite_crps, standard_logpdf, mean),
-        standard_variance,
+        *(standard_variance, standard_shortfall),
         support_start="loc",
         crps=crps_if_finite,
         quantile=term(stretched, power="level_hazard"),

@@ -4,6 +4,7 @@ from fastscore.families.domains import FINITE, NON_NEGATIVE
 from fastscore.families.forecast import Forecast
 from fastscore.families.location_scale import LOCATION_SCALE
 from fastscore.families.parameters import Values, parameter
+from fastscore.families.shortfall import of_symmetric
 from fastscore.special.elementary import LOG2_E, LOG_2, exp2_negative, log, log1p_unchecked
 
 
@@ -43,6 +44,11 @@ def standard_quantile(level: Lanes) -> Lanes:
     return copysign(log(2.0 * minimum(level, 1.0 - level)), level - 0.5)
 
 
+@inline
+def tail_mean(standard_quantile: Lanes) -> Lanes:
+    return abs(standard_quantile) + 1.0
+
+
 class Laplace(Forecast):
     """The Laplace distribution with mean `loc` and mean absolute deviation `scale`.
 
@@ -55,6 +61,8 @@ class Laplace(Forecast):
 
     formulas = LOCATION_SCALE.extended(
         *(tails, standard_excess, standard_logpdf, standard_quantile, cdf, log_cdf, log_sf),
+        tail_mean,
+        standard_shortfall=of_symmetric,
         standard_variance=2.0,
         mean="loc",
     )

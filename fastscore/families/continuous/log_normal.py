@@ -3,65 +3,31 @@ import math
 from fastscore.compilation import inline, outline
 from fastscore.compilation.lanes import (
     Lanes,
-    Mask,
     all_lanes,
     any_lane,
     copysign,
     fma,
-    maximum,
     minimum,
     polynomial,
     where,
 )
-from fastscore.families.core.normal import Normal
+from fastscore.families.continuous.log_scale import on_log_scale
+from fastscore.families.core.normal import GAUSSIAN
 from fastscore.families.domains import FINITE, NON_NEGATIVE
 from fastscore.families.forecast import Forecast
 from fastscore.families.parameters import Values, parameter
-from fastscore.special.compensated import log_minus
 from fastscore.special.elementary import (
     INF,
     LOG2_E,
-    SMALLEST_NORMAL,
     exp,
     exp2_negative,
     expm1,
     log,
-    log_unchecked,
 )
-from fastscore.special.normal import SQRT_2PI, bell, scaled_tail
+from fastscore.special.normal import SQRT_2PI, bell, normal_cdf, normal_log_cdf, scaled_tail
 
 # Below this sdlog the terms of the closed form cancel too far, and a series in sdlog takes over.
 _NARROW = 0.03
-# Where sdlog is less than this share of meanlog, the rounding of log y shows in z.
-_RESOLVED = 2e-4
-
-
-@inline
-def log_y(y: Lanes) -> Lanes:
-    return log_unchecked(y) if all_lanes((y >= SMALLEST_NORMAL) & (y < INF)) else log(maximum(y, 0.0))
-
-
-@inline
-def log_offset(y: Lanes, log_y: Lanes, meanlog: Lanes, sdlog: Lanes) -> Lanes:
-    offset = log_y - meanlog
-    blurred = sdlog < _RESOLVED * abs(meanlog)
-    if any_lane(blurred):
-        offset = where(blurred & (abs(offset) < 0.2), log_minus(y, meanlog), offset)
-    return offset
-
-
-@inline
-def z(y: Lanes, log_offset: Lanes, meanlog: Lanes, sdlog: Lanes) -> Lanes:
-    standardized = log_offset / sdlog
-    if any_lane(sdlog == 0.0):
-        standardized = where(sdlog == 0.0, where(y < exp(meanlog), -INF, INF), standardized)
-    return standardized
-
-
-@inline
-def atom(y: Lanes, meanlog: Lanes, sdlog: Lanes) -> Mask:
-    point = sdlog == 0.0
-    return point & (y == exp(meanlog)) & (y < INF) if any_lane(point) else point
 
 
 @inline
@@ -113,13 +79,13 @@ def crps(y: Lanes, log_offset: Lanes, z: Lanes, meanlog: Lanes, sdlog: Lanes) ->
 
 
 @inline
-def logpdf(y: Lanes, log_y: Lanes, sdlog: Lanes, atom: Mask, standard_logpdf: Lanes) -> Lanes:
-    return where((y > 0.0) & (sdlog > 0.0), standard_logpdf - log_y - log(sdlog), where(atom, 0.0, -INF))
-
-
-@inline
-def quantile(meanlog: Lanes, sdlog: Lanes, standard_quantile: Lanes) -> Lanes:
-    return exp(where(sdlog == 0.0, meanlog, fma(sdlog, standard_quantile, meanlog)))
+def shortfall(meanlog: Lanes, sdlog: Lanes, standard_quantile: Lanes, tail_side: Lanes) -> Lanes:
+    edge = -tail_side * standard_quantile
+    share = normal_log_cdf(fma(tail_side, sdlog, edge)) - normal_log_cdf(edge)
+    # A lower tail's exponents cancel, so there they are taken out beforehand.
+    ratio = scaled_tail(abs(edge - sdlog)) * bell(edge) / normal_cdf(edge)
+    apart = (tail_side < 0.0) & (sdlog > 30.0)
+    return exp(meanlog + where(apart, fma(sdlog, edge, log(ratio)), fma(0.5 * sdlog, sdlog, share)))
 
 
 class LogNormal(Forecast):
@@ -133,4 +99,6 @@ class LogNormal(Forecast):
     meanlog: Values = parameter(FINITE)
     sdlog: Values = parameter(NON_NEGATIVE)
 
-    formulas = Normal.formulas.extended(log_y, log_offset, z, atom, crps, logpdf, quantile, mean, variance)
+    formulas = on_log_scale(GAUSSIAN).extended(
+        crps, mean, variance, shortfall, loclog="meanlog", scalelog="sdlog"
+    )

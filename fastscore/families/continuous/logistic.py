@@ -2,10 +2,13 @@ import math
 
 from fastscore.compilation import inline
 from fastscore.compilation.lanes import Lanes, copysign, fma, minimum, polynomial, where
+from fastscore.families.areas.clipping import clippable_symmetric
+from fastscore.families.areas.shapes import LOGISTIC
 from fastscore.families.domains import FINITE, NON_NEGATIVE
 from fastscore.families.forecast import Forecast
 from fastscore.families.location_scale import LOCATION_SCALE
 from fastscore.families.parameters import Values, parameter
+from fastscore.families.shortfall import of_symmetric
 from fastscore.special.coefficients import ATANH
 from fastscore.special.elementary import LOG2_E, LOG_2, exp2_negative, log, log1p, log1p_unchecked
 
@@ -59,6 +62,21 @@ def standard_quantile(level: Lanes) -> Lanes:
     return copysign(where(tail > 1e-300, log1p((1.0 - 2.0 * tail) / tail), log(tail)), level - 0.5)
 
 
+@inline
+def tail_mean(level: Lanes) -> Lanes:
+    tail = minimum(level, 1.0 - level)
+    return -log(tail) - (1.0 - tail) * where(tail > 1e-17, log1p(-tail) / tail, -1.0)
+
+
+LOGISTIC_LAW = LOCATION_SCALE.extended(
+    *(tail_odds, overhang, standard_excess, standard_logpdf, standard_quantile, cdf, log_cdf, log_sf),
+    tail_mean,
+    standard_shortfall=of_symmetric,
+    standard_variance=math.pi**2 / 3,
+    mean="loc",
+)
+
+
 class Logistic(Forecast):
     """The logistic distribution with mean `loc` and standard deviation `scale` pi/sqrt(3).
 
@@ -69,8 +87,4 @@ class Logistic(Forecast):
     loc: Values = parameter(FINITE)
     scale: Values = parameter(NON_NEGATIVE)
 
-    formulas = LOCATION_SCALE.extended(
-        *(tail_odds, overhang, standard_excess, standard_logpdf, standard_quantile, cdf, log_cdf, log_sf),
-        standard_variance=math.pi**2 / 3,
-        mean="loc",
-    )
+    formulas = clippable_symmetric(LOGISTIC_LAW, LOGISTIC)

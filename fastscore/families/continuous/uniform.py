@@ -1,42 +1,11 @@
 from fastscore.compilation import inline
-from fastscore.compilation.lanes import Lanes, Mask, fma, maximum, minimum, where
+from fastscore.compilation.lanes import Lanes, fma, minimum, where
+from fastscore.families.continuous.ranges import RANGE, placed
 from fastscore.families.domains import FINITE
 from fastscore.families.forecast import Forecast
-from fastscore.families.formulas import Rule, term
-from fastscore.families.location_scale import LOCATION_SCALE
+from fastscore.families.formulas import term
 from fastscore.families.parameters import Values, parameter
 from fastscore.special.elementary import INF, log, log1p
-
-
-@inline
-def is_ordered(lower: Lanes, upper: Lanes) -> Mask:
-    return lower <= upper
-
-
-@inline
-def shrink(lower: Lanes, upper: Lanes) -> Lanes:
-    """The factor on all lengths below: they are halved where the width would overflow."""
-    return where(upper - lower < INF, 1.0, 0.5)
-
-
-@inline
-def span(lower: Lanes, upper: Lanes, shrink: Lanes) -> Lanes:
-    return upper * shrink - lower * shrink
-
-
-@inline
-def nearest(y: Lanes, lower: Lanes, upper: Lanes) -> Lanes:
-    return minimum(upper, maximum(lower, y))
-
-
-@inline
-def below(nearest: Lanes, lower: Lanes, shrink: Lanes) -> Lanes:
-    return span(lower, nearest, shrink)
-
-
-@inline
-def above(nearest: Lanes, upper: Lanes, shrink: Lanes) -> Lanes:
-    return span(nearest, upper, shrink)
 
 
 @inline
@@ -72,9 +41,12 @@ def logpdf(y: Lanes, nearest: Lanes, span: Lanes, shrink: Lanes) -> Lanes:
 
 @inline
 def quantile(level: Lanes, lower: Lanes, upper: Lanes, span: Lanes, shrink: Lanes) -> Lanes:
-    """Measured from the nearer end, so that levels 0 and 1 give the ends exactly."""
-    low = level < 0.5
-    return fma(where(low, level, level - 1.0) / shrink, span, where(low, lower, upper))
+    return placed(level, 1.0 - level, lower, upper, span, shrink)
+
+
+@inline
+def shortfall(quantile: Lanes, tail_side: Lanes, lower: Lanes, upper: Lanes) -> Lanes:
+    return 0.5 * quantile + 0.5 * where(tail_side > 0.0, upper, lower)
 
 
 class Uniform(Forecast):
@@ -87,11 +59,8 @@ class Uniform(Forecast):
     lower: Values = parameter(FINITE)
     upper: Values = parameter(FINITE)
 
-    formulas = LOCATION_SCALE.extended(
-        *(shrink, span, nearest, below, above, crps, cdf, log_cdf, log_sf, logpdf, quantile),
-        loc="lower",
-        scale="span",
+    formulas = RANGE.extended(
+        *(crps, cdf, log_cdf, log_sf, logpdf, quantile, shortfall),
         standard_variance=1 / 12,
         mean=term("quantile", level=0.5),
-        rules=[Rule(is_ordered, "lower must be at most upper", shows=("lower", "upper"))],
     )

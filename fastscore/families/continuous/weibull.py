@@ -9,6 +9,8 @@ from fastscore.families.parameters import Values, parameter
 from fastscore.special.elementary import INF, LOG_2, exp, expm1, log, log1p
 from fastscore.special.exponential_integral import EIN_REACH, scaled_ein
 from fastscore.special.gamma import log_gamma1p, log_quotient
+from fastscore.special.incomplete_gamma import incomplete_gamma
+from fastscore.special.tails import log_side_tail
 
 # Above this shape the rounding of y/scale would show in its power.
 _SHARP = 100.0
@@ -76,6 +78,20 @@ def variance(scale: Lanes, order: Lanes) -> Lanes:
     return exp(fma(2.0, log(scale) + log(order), log_power_variance(order)))
 
 
+@inline
+def shortfall(
+    scale: Lanes,
+    order: Lanes,
+    log_standard_mean: Lanes,
+    level_hazard: Lanes,
+    tail_side: Lanes,
+    tail_mass: Lanes,
+) -> Lanes:
+    a = 1.0 + order
+    share = incomplete_gamma(a, level_hazard, level_hazard - a, log_quotient(level_hazard, a))
+    return scaled_exp(scale, log_standard_mean + log_side_tail(share, tail_side) - log(tail_mass))
+
+
 class Weibull(Forecast):
     """The Weibull distribution, whose survival function is e^-t with t = (y/scale)^shape.
 
@@ -89,7 +105,19 @@ class Weibull(Forecast):
     scale: Values = parameter(NON_NEGATIVE)
 
     formulas = BY_HAZARD.extended(
-        *(log_hazard, hazard, log_factor, order, log_standard_mean, crps, logpdf, quantile, mean, variance),
+        *(
+            log_hazard,
+            hazard,
+            log_factor,
+            order,
+            log_standard_mean,
+            crps,
+            logpdf,
+            quantile,
+            mean,
+            variance,
+            shortfall,
+        ),
         loc=0.0,
         log_small_hazard="log_hazard",
     )

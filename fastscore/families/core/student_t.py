@@ -19,11 +19,14 @@ from fastscore.compilation.lanes import (
     where,
 )
 from fastscore.compilation.memory import load, store
+from fastscore.families.areas.clipping import clippable_symmetric
+from fastscore.families.areas.shapes import STUDENT
 from fastscore.families.domains import FINITE, LARGEST, NON_NEGATIVE, POSITIVE_OR_INFINITE
 from fastscore.families.forecast import Forecast, Model
 from fastscore.families.formulas import Rule, term
 from fastscore.families.location_scale import LOCATION_SCALE, log_distance
 from fastscore.families.parameters import Values, parameter
+from fastscore.families.shortfall import of_symmetric
 from fastscore.special.coefficients import NEAR_CAUCHY_P, NEAR_CAUCHY_Q
 from fastscore.special.elementary import (
     INF,
@@ -46,6 +49,7 @@ from fastscore.special.student import (
     t_power,
     t_quantile,
     t_scaled_tail,
+    t_tail_mean,
 )
 
 
@@ -203,6 +207,19 @@ def _excess_by_table(z: Lanes, capped_df: Lanes, excess_table: Any) -> Lanes:
     return excess if all_lanes(near) else where(near, excess, _excess(z, capped_df))
 
 
+STUDENT_T = LOCATION_SCALE.extended(
+    *(capped_df, reach, power, log_power, scaled_tail),
+    *(standard_excess, standard_logpdf, standard_quantile, standard_variance, crps, cdf, mean),
+    scale=scale_from_std,
+    finite_crps=LOCATION_SCALE.named["crps"],
+    log_cdf=term(_log_side, beyond=_below),
+    log_sf=term(_log_side, beyond=_above),
+    standard_shortfall=of_symmetric,
+    tail_mean=term(t_tail_mean, df="capped_df", z="standard_quantile"),
+    rules=[Rule(has_variance, "std= needs df above 2", shows=("df",), needed_by="scale")],
+)
+
+
 class StudentT(Forecast):
     """Student's t with `df` degrees of freedom: loc + scale T. Give `scale`, or the standard deviation `std`.
 
@@ -220,15 +237,7 @@ class StudentT(Forecast):
     std: Values = parameter(NON_NEGATIVE, default=None)
 
     one_of = ("scale", "std")
-    formulas = LOCATION_SCALE.extended(
-        *(capped_df, reach, power, log_power, scaled_tail),
-        *(standard_excess, standard_logpdf, standard_quantile, standard_variance, crps, cdf, mean),
-        scale=scale_from_std,
-        finite_crps=LOCATION_SCALE.named["crps"],
-        log_cdf=term(_log_side, beyond=_below),
-        log_sf=term(_log_side, beyond=_above),
-        rules=[Rule(has_variance, "std= needs df above 2", shows=("df",), needed_by="scale")],
-    )
+    formulas = clippable_symmetric(STUDENT_T, STUDENT, df="df")
     _one_df = formulas.extended(standard_excess=_excess_by_table)
 
     def model(self) -> Model:

@@ -2,7 +2,8 @@
 
 from fastscore.families.discrete.bernoulli import Bernoulli
 from fastscore.families.discrete.binomial import Binomial
+from fastscore.families.discrete.hypergeometric import Hypergeometric
 from fastscore.families.discrete.negative_binomial import NegativeBinomial
 from fastscore.families.discrete.poisson import Poisson
 
-__all__ = ["Bernoulli", "Binomial", "NegativeBinomial", "Poisson"]
+__all__ = ["Bernoulli", "Binomial", "Hypergeometric", "NegativeBinomial", "Poisson"]

@@ -1,5 +1,5 @@
 from fastscore.compilation import inline
-from fastscore.compilation.lanes import Lanes, Mask, where
+from fastscore.compilation.lanes import Lanes, Mask, maximum, minimum, where
 from fastscore.families.domains import PROBABILITY, Domain
 from fastscore.families.forecast import Forecast
 from fastscore.families.formulas import Formulas, term
@@ -56,6 +56,12 @@ def variance(p: Lanes) -> Lanes:
     return p * (1.0 - p)
 
 
+@inline
+def shortfall(level: Lanes, tail_side: Lanes, tail_mass: Lanes, p: Lanes) -> Lanes:
+    ones = where(p > 0.5, level - (1.0 - p), p - (1.0 - level))
+    return where(tail_side > 0.0, minimum(p, tail_mass), maximum(0.0, ones)) / tail_mass
+
+
 class Bernoulli(Forecast):
     """An event that happens (y = 1) with probability `p`, or does not (y = 0).
 
@@ -68,7 +74,7 @@ class Bernoulli(Forecast):
     outcomes = Domain(0.0, 1.0, "0 or 1", whole=True)
     discrete = True
     formulas = Formulas(
-        *(brier, logpdf, passed, cdf, log_cdf, log_sf, quantile, variance),
+        *(brier, logpdf, passed, cdf, log_cdf, log_sf, quantile, variance, shortfall),
         crps="brier",
         rps="brier",
         mean="p",

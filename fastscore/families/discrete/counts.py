@@ -1,4 +1,4 @@
-"""Formulas shared by the families on 0, 1, ..., `top` whose P(X >= k) is an incomplete gamma or beta.
+"""Formulas shared by the families on 0, 1, ..., `top` whose P(X >= k) is an incomplete function.
 
 That function's factor is nearly the mass at k, so one evaluation gives both ends of the jump, and the CRPS.
 """
@@ -22,6 +22,7 @@ from fastscore.compilation.lanes import (
     where,
 )
 from fastscore.families.formulas import Formulas, term
+from fastscore.families.shortfall import from_overhang
 from fastscore.special.elementary import INF, exp, log, log1p
 from fastscore.special.normal import normal_quantile
 from fastscore.special.tails import Tail, log_lower_tail, log_upper_tail
@@ -129,6 +130,19 @@ def std(variance: Lanes) -> Lanes:
 
 
 @inline
+def _last_outside(quantile: Lanes, tail_side: Lanes) -> Lanes:
+    """The count after which the tail starts or ends, with the quantile itself left out of it."""
+    return where(tail_side > 0.0, quantile, quantile - 1.0)
+
+
+@inline
+def _beyond(tail_side: Lanes, quantile_error: Lanes, deficit: Lanes, log_cdf: Lanes, log_sf: Lanes) -> Lanes:
+    return maximum(
+        0.0, fma(-tail_side * quantile_error, exp(where(tail_side > 0.0, log_sf, log_cdf)), deficit)
+    )
+
+
+@inline
 def first_guess(level: Lanes, mean: Lanes, std: Lanes, lean: Lanes) -> Lanes:
     """The Cornish-Fisher quantile. `lean` is the third cumulant over the variance."""
     z = normal_quantile(level)
@@ -183,6 +197,8 @@ def count_formulas(cut: Any, log_factor: Any, side_and_ratio: Any, log_mass: Any
         log_sf=term(_log_from, shift=1.0),
         log_cdf_left=term(_log_below, shift=_next_above),
         log_sf_left=term(_log_from, shift=_next_above),
+        shortfall=from_overhang,
+        beyond=term(_beyond, y=_last_outside, quantile_error=term("error", y="quantile")),
         rps="crps",
         shift=0.0,
         edge=0.0,

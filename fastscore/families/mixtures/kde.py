@@ -17,10 +17,11 @@ from fastscore.families.mixtures import bandwidth, crps, shapes, split, sums
 from fastscore.families.mixtures.components import smoothed
 from fastscore.families.mixtures.shared.epanechnikov import EPANECHNIKOV, epanechnikov_tables
 from fastscore.families.mixtures.shared.gaussian import GAUSSIAN, gaussian_tables
-from fastscore.families.mixtures.shared.sample import in_order
+from fastscore.families.mixtures.shared.sample import distances, in_order
 from fastscore.families.mixtures.shared.search import search_in
 from fastscore.families.parameters import Column, Values, parameter, setting
 from fastscore.families.prepared import prepared, shared_sample
+from fastscore.families.shortfall import from_overhang
 from fastscore.families.sorting import sort
 from fastscore.special.elementary import INF
 
@@ -35,9 +36,15 @@ def mean(loc: Lanes, scale: Lanes, standard_mean: Lanes) -> Lanes:
     return fma(scale, standard_mean, loc)
 
 
-_KDE = LOCATION_SCALE.extended(mean, split.cdf, x="z", crps=scaled_crps)
+_KDE = LOCATION_SCALE.extended(
+    mean,
+    split.cdf,
+    x="z",
+    crps=scaled_crps,
+    standard_shortfall=term(from_overhang, quantile="standard_quantile"),
+)
 _PER_ROW = _KDE.extended(
-    *(sums.split, crps.pivot, crps.baseline, bandwidth.deviation),
+    *(sums.split, sums.beyond, crps.pivot, crps.baseline, bandwidth.deviation),
     points="sample",
     spread="deviation",
     bandwidth=bandwidth.rule_of_thumb,
@@ -96,6 +103,7 @@ def _prepare(sample: NDArray[np.float64], rule: str | float, kernel: str) -> dic
         return {"sample": (direct, ordered if 0 < width < math.inf else ordered[:2])}
     shared = in_order(ordered, width)
     tables = _TABLES[kernel](shared) | {
+        "distances": lambda: distances(shared),
         "ranks": lambda: search_in(shared.below),
         "standard_mean": lambda: float(np.mean(ordered)),
         "standard_variance": lambda: _variance(ordered, width, kernel),

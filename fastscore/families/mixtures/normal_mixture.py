@@ -13,6 +13,7 @@ from fastscore.families.mixtures import crps, split, sums
 from fastscore.families.mixtures.components import Mixture, component, equally_weighted, weighted
 from fastscore.families.parameters import Values, parameter
 from fastscore.families.prepared import prepared, shared_sample
+from fastscore.families.shortfall import from_overhang
 from fastscore.special.elementary import log
 
 
@@ -42,8 +43,9 @@ def split_left(y: Lanes, mixture: Mixture, atom_weight: Lanes, split: split.Spli
 
 _EQUAL = Formulas(
     *(atom_weight, logpdf, split_left, split.cdf, crps.pivot, crps.baseline, crps.crps),
-    *(sums.log_density, sums.split, sums.mean, sums.variance, sums.quantile),
+    *(sums.log_density, sums.split, sums.mean, sums.variance, sums.beyond, sums.quantile),
     mixture=equally_weighted,
+    shortfall=from_overhang,
     x="y",
     tie=1.0,
     log_cdf=term(sums.log_tail, direction=-1.0),

@@ -4,7 +4,7 @@
 """
 
 from fastscore.compilation import inline
-from fastscore.compilation.lanes import Lanes, maximum, minimum, polynomial, sqrt, where
+from fastscore.compilation.lanes import Lanes, fma, maximum, minimum, polynomial, sqrt, where
 from fastscore.families.location_scale import z
 from fastscore.special.normal import SQRT_2PI, bell, normal_excess, scaled_tail
 
@@ -36,6 +36,15 @@ def tail(reach: Lanes, compact: bool) -> Lanes:
 def excess(reach: Lanes, compact: bool) -> Lanes:
     """E|T - t| - |t|."""
     return 0.125 * reach * reach * reach * (4.0 - reach) if compact else normal_excess(minimum(reach, 40.0))
+
+
+@inline
+def overhang(reach: Lanes, compact: bool) -> Lanes:
+    """E(T - |t|)+. It is half the excess, but keeps its relative accuracy in the tail."""
+    if compact:
+        return 0.5 * excess(reach, compact)
+    reach = minimum(reach, 40.0)
+    return bell(reach) * fma(-reach, scaled_tail(reach), 1 / SQRT_2PI)
 
 
 @inline

@@ -119,6 +119,16 @@ def variance(mixture: Mixture) -> Lanes:
 
 
 @inline
+def beyond(quantile: Lanes, tail_side: Lanes, mixture: Mixture) -> Lanes:
+    result = splat(0.0)
+    for position in range(mixture.centres.size):
+        centre, width, weight = component(mixture, position)
+        overhang = shapes.overhang(shapes.reach(quantile, centre, width, mixture.compact), mixture.compact)
+        result = fma(weight, fma(width, overhang, maximum(0.0, tail_side * (centre - quantile))), result)
+    return result / mixture.total
+
+
+@inline
 def _probe(x: Lanes, problem: tuple[Mixture, Lanes]) -> Probe:
     mixture, level = problem
     one = splat(1.0)

@@ -1,13 +1,14 @@
 from typing import Any
 
 from fastscore.compilation import inline
-from fastscore.compilation.lanes import Lanes, Mask, splat, where
+from fastscore.compilation.lanes import Lanes, Mask, maximum, splat, where
 from fastscore.families.derived import LOGS_OF_CDF_LEFT
 from fastscore.families.domains import INEXACT, LABEL, NON_NEGATIVE, TEXT_CODES
 from fastscore.families.forecast import Forecast, Model
 from fastscore.families.formulas import Formulas, Rule, term
 from fastscore.families.items import Items, item, same_length
 from fastscore.families.parameters import Values, parameter, setting
+from fastscore.families.shortfall import from_overhang
 from fastscore.families.tabulated.probabilities import CLASSES
 from fastscore.families.tabulated.ranks import LEVEL_SLACK
 from fastscore.special.elementary import INF, NAN
@@ -91,6 +92,14 @@ def variance(probs: Items, whole: Lanes, categories: Items, mean: Lanes) -> Lane
 
 
 @inline
+def beyond(quantile: Lanes, tail_side: Lanes, probs: Items, whole: Lanes, categories: Items) -> Lanes:
+    result = splat(0.0)
+    for number in range(probs.size):
+        result += maximum(item(probs, number) * (tail_side * (item(categories, number) - quantile)), 0.0)
+    return result / whole
+
+
+@inline
 def log_score(mass: Lanes) -> Lanes:
     return 0.0 - mass
 
@@ -99,7 +108,8 @@ _NUMERIC = "this needs categories that are numbers in rising order"
 _NO_CATEGORY = "the outcome must be exactly one of the categories"
 _EVENTS = ("is_below", "is_at_most")
 _ORDERED = CLASSES.extended(
-    *(match, position, is_category, is_number_line, place, has_place, quantile, mean, variance),
+    *(match, position, is_category, is_number_line, place, has_place, quantile, mean, variance, beyond),
+    shortfall=from_overhang,
     **LOGS_OF_CDF_LEFT,
     log_score=term(log_score, mass=CLASSES.named["logpdf"]),
     logpdf=term(CLASSES.named["logpdf"], position="place"),

@@ -125,6 +125,17 @@ def quantile(level: Lanes, loc: Lanes, scale: Lanes, ordered: Items, count: Lane
     return loc + scale * chosen
 
 
+@inline
+def beyond(
+    quantile: Lanes, tail_side: Lanes, loc: Lanes, scale: Lanes, ordered: Items, count: Lanes
+) -> Lanes:
+    result = splat(0.0)
+    for position in range(ordered.size):
+        distance = tail_side * ((loc + scale * item(ordered, position)) - quantile)
+        result += where(count > position, maximum(distance, 0.0), 0.0)
+    return result / count
+
+
 @outline
 def _guarded_mean(members: Items, count: Lanes) -> Lanes:
     """The same mean where a sum overflows or members are infinite. Gaps and padding are inf too."""
@@ -164,5 +175,19 @@ def variance(scale: Lanes, members: Items, count: Lanes, centre: Lanes) -> Lanes
 
 
 EQUAL_WEIGHTS = RANKED.extended(
-    *(count, others, ordered, region, crps, crps_fair, twcrps, twcrps_fair, ranks, quantile, centre, variance)
+    *(
+        count,
+        others,
+        ordered,
+        region,
+        crps,
+        crps_fair,
+        twcrps,
+        twcrps_fair,
+        ranks,
+        quantile,
+        centre,
+        variance,
+    ),
+    beyond,
 )

@@ -32,6 +32,7 @@ class Sample(NamedTuple):
     variance: float
     plain: Areas
     fair: Areas
+    linear: Areas  # of F and 1 - F themselves
 
 
 def prepare(members: Floats, weights: Floats) -> Sample:
@@ -44,8 +45,12 @@ def prepare(members: Floats, weights: Floats) -> Sample:
     knots = np.concatenate([members[:1], members, members[-1:]])
     gaps = np.diff(knots)
 
-    def areas(left_out: float) -> Areas:
-        heights = [side * (side - left_out) / (side[-1] * (side[-1] - left_out)) for side in (left, right)]
+    def squared(left_out: float) -> Areas:
+        return areas(
+            [side * (side - left_out) / (side[-1] * (side[-1] - left_out)) for side in (left, right)]
+        )
+
+    def areas(heights: list[Floats]) -> Areas:
         left_area = np.append(0.0, np.cumsum(heights[0] * gaps))[:-1]
         right_area = np.append(0.0, np.cumsum(heights[1] * gaps[::-1]))[:-1]
         return Areas(heights[0], heights[1][::-1].copy(), left_area, right_area[::-1].copy())
@@ -57,8 +62,9 @@ def prepare(members: Floats, weights: Floats) -> Sample:
     deviations -= deviations @ (weights / whole)
     with np.errstate(over="ignore"):
         variance = float(deviations**2 @ weights * (whole / pairs))
-    fair = areas(float(squares / whole))
-    return Sample(knots, passed, float(count), pairs / float(squares), mean, variance, areas(0.0), fair)
+    plain, fair = squared(0.0), squared(float(squares / whole))
+    linear = areas([side / side[-1] for side in (left, right)])
+    return Sample(knots, passed, float(count), pairs / float(squares), mean, variance, plain, fair, linear)
 
 
 @outline
@@ -145,6 +151,12 @@ def quantile(level: Lanes, loc: Lanes, scale: Lanes, sample: Sample) -> Lanes:
 
 
 @inline
+def beyond(quantile: Lanes, tail_side: Lanes, loc: Lanes, scale: Lanes, sample: Sample) -> Lanes:
+    left, right = _areas_at(quantile - loc, scale, sample, sample.linear)
+    return where(tail_side > 0.0, right, left)
+
+
+@inline
 def centre(sample: Sample) -> Lanes:
     return splat(sample.mean)
 
@@ -165,5 +177,6 @@ def count(sample: Sample) -> Lanes:
 
 
 SHARED = RANKED.extended(
-    ranks, nearest_member, crps, crps_fair, twcrps, twcrps_fair, quantile, centre, variance, others, count
+    *(ranks, nearest_member, crps, crps_fair, twcrps, twcrps_fair),
+    *(quantile, beyond, centre, variance, others, count),
 )

@@ -115,6 +115,16 @@ def quantile(level: Lanes, loc: Lanes, scale: Lanes, weighted: Weighted) -> Lane
 
 
 @inline
+def beyond(quantile: Lanes, tail_side: Lanes, loc: Lanes, scale: Lanes, weighted: Weighted) -> Lanes:
+    members, weights, whole, _ = weighted
+    result = splat(0.0)
+    for position in range(members.size):
+        distance = tail_side * ((loc + scale * item(members, position)) - quantile)
+        result += maximum(item(weights, position) * distance, 0.0)  # padding drops out
+    return result / whole
+
+
+@inline
 def centre(weighted: Weighted) -> Lanes:
     members, weights, whole, _ = weighted
     result = splat(0.0)
@@ -172,7 +182,7 @@ WEIGHTED = RANKED.extended(
     region,
     ranks,
     quantile,
-    *(centre, others, variance, twcrps_fair),
+    *(beyond, centre, others, variance, twcrps_fair),
     crps=term(_sum_over_members, region=everywhere),
     twcrps=_sum_over_members,
     rules=[

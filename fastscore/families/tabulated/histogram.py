@@ -11,6 +11,7 @@ from fastscore.families.formulas import Rule, term
 from fastscore.families.items import Items, item
 from fastscore.families.parameters import Values, parameter
 from fastscore.families.prepared import shared_sample
+from fastscore.families.shortfall import from_overhang
 from fastscore.families.tabulated.probabilities import CLASSES, Shares
 from fastscore.special.elementary import INF, NAN
 
@@ -176,6 +177,27 @@ def variance(probs: Items, edges: Items, whole: Lanes, mean: Lanes) -> Lanes:
 
 
 @inline
+def beyond(quantile: Lanes, tail_side: Lanes, probs: Items, edges: Items, whole: Lanes) -> Lanes:
+    """NaN if the tail reaches into an open-ended bin."""
+    result = splat(0.0)
+    for number in range(edges.size - 1):
+        start, end = (
+            (tail_side * (item(edges, number) - quantile)),
+            (tail_side * (item(edges, number + 1) - quantile)),
+        )
+        near, far = minimum(start, end), maximum(start, end)
+        distance = where(near < 0.0, 0.5 * far * (far / (far - near)), 0.5 * near + 0.5 * far)
+        counts = (item(probs, number) > 0.0) & (far > 0.0)
+        result += where(counts, where(far < INF, item(probs, number) / whole * distance, NAN), 0.0)
+    return result
+
+
+@inline
+def has_shortfall(quantile: Lanes, tail_side: Lanes, probs: Items, edges: Items, whole: Lanes) -> Mask:
+    return beyond(quantile, tail_side, probs, edges, whole) >= 0.0
+
+
+@inline
 def splits_no_bin(placed: Lanes, bin_of: tuple[Lanes, Lanes, Lanes], probs: Items) -> Mask:
     number, start, end = bin_of
     return (placed == start) | (placed == end) | (number < 0.0) | (number == probs.length)
@@ -208,7 +230,8 @@ class Histogram(Forecast):
 
     discrete = True
     formulas = COARSE_PIT.extended(
-        *(place, placed, bin_of, position, is_closed, cdf, crps, quantile, mean, variance),
+        *(place, placed, bin_of, position, is_closed, cdf, crps, quantile, mean, variance, beyond),
+        shortfall=from_overhang,
         **CLASSES.named,
         in_region=term(
             _holds_bin, first=term("placed", y="region_start"), last=term("placed", y="region_end")
@@ -218,6 +241,7 @@ class Histogram(Forecast):
             *CLASSES.rules,
             *(Rule(term(splits_no_bin, y=end), _SPLIT, (end, "edges"), "in_region") for end in _REGION_ENDS),
             Rule(is_known_at, f"the CDF {_OPEN}", ("y", "edges"), needed_by="cdf"),
+            Rule(has_shortfall, f"the shortfall {_OPEN}", ("edges", "probs"), needed_by="shortfall"),
             Rule(has_quantile, f"a quantile {_OPEN}", ("edges", "probs"), needed_by="quantile"),
             Rule(
                 is_closed, "the CRPS needs finite edges (for open-ended bins ask for rps)", ("edges",), "crps"

@@ -5,9 +5,11 @@ Each form also gives `others`, which is m - 1 for m members. With weights that s
 
 from fastscore.compilation import inline
 from fastscore.compilation.lanes import Lanes, Mask, maximum, where
+from fastscore.families.areas.clipping import is_region
 from fastscore.families.brier import at_threshold
 from fastscore.families.derived import COARSE_PIT, LOGS_OF_CDF_LEFT, difference
 from fastscore.families.formulas import Formula, Rule, term
+from fastscore.families.shortfall import from_overhang
 
 Ranks = tuple[Lanes, Lanes, Lanes]
 
@@ -43,11 +45,6 @@ def mean(loc: Lanes, scale: Lanes, centre: Lanes) -> Lanes:
 @inline
 def has_pairs(count: Lanes) -> Mask:
     return count > 1.0
-
-
-@inline
-def is_region(region_start: Lanes, region_end: Lanes) -> Mask:
-    return region_start <= region_end
 
 
 @inline
@@ -106,6 +103,7 @@ RANKED = COARSE_PIT.extended(
     has_pairs,
     *(mean, inflated_variance, excess, overprediction, underprediction),
     **LOGS_OF_CDF_LEFT,
+    shortfall=from_overhang,
     median=term("quantile", level=0.5),
     # The CRPS of the most favourable outcome. Without `loc`, a large one cannot round the median.
     dispersion=term(term("crps", y="median"), loc=0.0),

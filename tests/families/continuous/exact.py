@@ -144,21 +144,98 @@ def weibull(y, shape, scale):
     return Exact(log_cdf, -hazard, logpdf, crps, mean)
 
 
-def gamma(y, shape, scale=None, rate=None):
-    scale = scale or 1 / rate
+def gamma(y, shape, loc, scale=None, rate=None):
+    y, scale = y - loc, scale or 1 / rate
     x = y / scale
     logs = gamma_tails(shape, x)
     logpdf = (shape - 1) * mp.log(x) - x - mp.loggamma(shape) - mp.log(scale) if y > 0 else -INF
     front = y * decay(-logpdf)
     crps = (x - shape) * (2 * decay(-logs[0]) - 1) + 2 * front - 1 / mp.beta(0.5, shape)
-    return Exact(*logs, logpdf, scale * crps, shape * scale)
+    return Exact(*logs, logpdf, scale * crps, loc + shape * scale)
 
 
-def beta(y, a, b):
+def beta(y, a, b, lower, upper):
+    y, width = (y - lower) / (upper - lower), upper - lower
     logs, mean = beta_tails(a, b, y), a / (a + b)
     logpdf = (a - 1) * mp.log(y) + (b - 1) * mp.log1p(-y) - mp.log(mp.beta(a, b)) if 0 < y < 1 else -INF
     front = y * (1 - y) * decay(-logpdf) - mp.beta(2 * a, 2 * b) / mp.beta(a, b) ** 2
-    return Exact(*logs, logpdf, (y - mean) * (2 * decay(-logs[0]) - 1) + 2 * front / (a + b), mean)
+    crps = (y - mean) * (2 * decay(-logs[0]) - 1) + 2 * front / (a + b)
+    return Exact(*logs, logpdf - mp.log(width), width * crps, lower + width * mean)
+
+
+def two_piece_laplace(y, loc, scale_left, scale_right):
+    near, total = scale_left if y < loc else scale_right, scale_left + scale_right
+    z = abs(y - loc) / near
+    crps = near * z + 2 * near**2 / total * (decay(z) - 1) + (scale_left**3 + scale_right**3) / total**2 / 2
+    mean = loc + scale_right - scale_left
+    return Exact(*tails(mp.log(near / total) - z, y < loc), -z - mp.log(total), crps, mean)
+
+
+def on_log_scale(standard, at_zero, mean, mean_below):
+    """With S the scale and Z standard, the others give E min(e^SZ, e^SZ'), E e^SZ and E[e^SZ; Z < z]."""
+
+    def formulas(y, loclog, scalelog):
+        unit, s = mp.exp(loclog), scalelog + NUDGE * (scalelog == 1)
+        expected, least = unit * mean(s) if s < 1 else INF, unit * at_zero(s) if s < 2 else INF
+        if y <= 0:
+            return Exact(-INF, ZERO, -INF, least - y, expected)
+        log = standard(mp.log(y), loclog, scalelog)
+        below = mean_below(s, (mp.log(y) - loclog) / s) if s < 2 else 0
+        crps = least + y * (2 * log.cdf - 1) - 2 * unit * below
+        return Exact(log.log_cdf, log.log_sf, log.logpdf - mp.log(y), crps, expected)
+
+    return formulas
+
+
+def _logistic_mean_below(s, z):
+    rate = -s if z > 0 else s
+    share = decay(abs(z)) / (1 + decay(abs(z)))
+    outer = (
+        decay((1 + rate) * abs(z)) * (1 - share) * mp.hyp2f1(2, 1, 2 + rate, share) * (1 - share) / (1 + rate)
+    )
+    if s > 1 and z > 1e5:
+        return 0
+    return 1 / mp.sincpi(s) - outer if z > 0 else outer
+
+
+def _laplace_mean_below(s, z):
+    return 1 / (1 - s * s) - decay((1 - s) * z) / (2 - 2 * s) if z > 0 else decay(-(1 + s) * z) / (2 + 2 * s)
+
+
+log_logistic = on_log_scale(
+    logistic, lambda s: (1 - s) / mp.sincpi(s), lambda s: 1 / mp.sincpi(s), _logistic_mean_below
+)
+log_laplace = on_log_scale(
+    laplace, lambda s: s / (4 - s * s) + 1 / (1 + s), lambda s: 1 / (1 - s * s), _laplace_mean_below
+)
+
+
+def ged(y, shape, loc, std):
+    a = 1 / shape
+    scale = std * mp.sqrt(mp.gamma(a) / mp.gamma(3 * a))
+    t = (abs(y - loc) / scale) ** shape
+    (inner, outer), size = gamma_tails(a, t), scale * mp.gamma(2 * a) / mp.gamma(a)
+    beyond = size * decay(-gamma_tails(2 * a, t)[1]) + abs(y - loc) * decay(-inner)
+    crps = beyond - size * decay(-beta_tails(a, 2 * a, mp.mpf(0.5))[0])
+    return Exact(*tails(outer - mp.ln2, y < loc), -t - mp.log(2 * scale * mp.gamma(1 + a)), crps, loc)
+
+
+def skewed_t(y, df, skew, loc, std):
+    """Hansen's equations 10 to 13. The CRPS is E|X - y| less half of E|X - X'|."""
+    c = 1 / (mp.beta(0.5, df / 2) * mp.sqrt(df - 2))
+    a = 4 * skew * c * (df - 2) / (df - 1)
+    b = mp.sqrt(1 + 3 * skew**2 - a * a)
+    v = b * (y - loc) / std + a
+    stretch = 1 + skew * mp.sign(v or 1)
+    q = (v / stretch) ** 2 / (df - 2)
+    tail, is_rest = beta_tail(df / 2, 0.5, 1 / (1 + q), q / (1 + q)) if q else (1, False)
+    tail = stretch / 2 * (1 - tail if is_rest else tail)
+    size = 2 * c * (df - 2) / (df - 1)  # the mean size of the symmetric t
+    overhang = stretch**2 / 2 * size * (1 + q) ** ((1 - df) / 2) - abs(v) * tail
+    halves = size * (2 * mp.beta(0.5, df - 0.5) / mp.beta(0.5, df / 2) - 1)  # the Gini mean of |T|
+    half_gap = (1 + 3 * skew**2) / 2 * halves + (1 - skew**2) / 2 * size
+    crps = std / b * (mp.sign(v or 1) * (v - a) + 2 * overhang - half_gap)
+    return Exact(*tails(mp.log(tail), v < 0), mp.log(b * c / std) - (df + 1) / 2 * mp.log1p(q), crps, loc)
 
 
 FORMULAS = {
@@ -173,6 +250,11 @@ FORMULAS = {
     "Weibull": weibull,
     "Gamma": gamma,
     "Beta": beta,
+    "TwoPieceLaplace": two_piece_laplace,
+    "LogLogistic": log_logistic,
+    "LogLaplace": log_laplace,
+    "GED": ged,
+    "SkewedT": skewed_t,
 }
 
 
@@ -191,6 +273,10 @@ def _power_variance(order):
         return (mp.gamma(1 + 2 * order) - mp.gamma(1 + order) ** 2) / order**2 if order > -0.5 else INF
 
 
+def _log_scale_variance(loclog, s, inverse_moment):
+    return mp.exp(2 * loclog) * (1 / inverse_moment(2 * s) - 1 / inverse_moment(s) ** 2) if s < 0.5 else INF
+
+
 VARIANCES = {
     "Logistic": lambda loc, scale: (mp.pi * scale) ** 2 / 3,
     "Laplace": lambda loc, scale: 2 * scale**2,
@@ -204,8 +290,13 @@ VARIANCES = {
     "GPD": lambda shape, loc, scale: (scale / (1 - shape)) ** 2 / (1 - 2 * shape) if shape < 0.5 else INF,
     "GEV": lambda shape, loc, scale: scale**2 * _power_variance(-shape),
     "Weibull": lambda shape, scale: (scale / shape) ** 2 * _power_variance(1 / shape),
-    "Gamma": lambda shape, scale=None, rate=None: shape * (scale or 1 / rate) ** 2,
-    "Beta": lambda a, b: a * b / (a + b) ** 2 / (a + b + 1),
+    "Gamma": lambda shape, loc, scale=None, rate=None: shape * (scale or 1 / rate) ** 2,
+    "Beta": lambda a, b, lower, upper: a * b * ((upper - lower) / (a + b)) ** 2 / (a + b + 1),
+    "TwoPieceLaplace": lambda loc, scale_left, scale_right: scale_left**2 + scale_right**2,
+    "LogLogistic": lambda loclog, scalelog: _log_scale_variance(loclog, scalelog, mp.sincpi),
+    "LogLaplace": lambda loclog, scalelog: _log_scale_variance(loclog, scalelog, lambda s: 1 - s * s),
+    "GED": lambda shape, loc, std: std**2,
+    "SkewedT": lambda df, skew, loc, std: std**2,
 }
 
 

@@ -60,16 +60,33 @@ class Inputs:
             either(0, 0, 1, -1, 0.5, 2) + either(0, signed(-17, -1), signed(-17, -1)),
         )
         spread = either(decades(-2, 0.5), decades(-14, 1.5))
+        standard = either(True, False)
+        start, width = np.where(standard, 0, loc), np.where(standard, 1, scale)
+        pieces = {"loc": loc, "scale_left": scale, "scale_right": scale * 10 ** signed(-2, 1.3)}
+        logs = {
+            "loclog": either(0, between(-5, 5), between(-400, 400)),
+            "scalelog": either(spread, between(0, 2.2), either(0.5, 1, 2) + either(0, signed(-14, -1))),
+        }
         return {
-            "TwoPieceNormal": {"loc": loc, "scale_left": scale, "scale_right": scale * 10 ** signed(-2, 1.3)},
+            "TwoPieceNormal": pieces,
+            "TwoPieceLaplace": pieces,
+            "LogLogistic": logs,
+            "LogLaplace": logs,
+            "GED": {"shape": either(1, 2, between(0.5, 3), decades(-1.5, 3)), "loc": loc, "std": scale},
+            "SkewedT": {
+                "df": 2 + either(decades(-1, 1.5), decades(-8, 8)),
+                "skew": either(0, between(-1, 1), between(-1, 1), either(-1, 1) * (1 - decades(-3, -1))),
+                "loc": loc,
+                "std": scale,
+            },
             "LogNormal": {"meanlog": either(0, between(-5, 5), between(-400, 400)), "sdlog": spread},
             "Exponential": {"scale": scale},
             "Uniform": {"lower": loc, "upper": loc + scale},
             "GPD": {"shape": either(tail, tail, tail, signed(0, 6)), "loc": loc, "scale": scale},
             "GEV": {"shape": tail, "loc": loc, "scale": scale},
             "Weibull": {"shape": either(1, decades(-1, 1), decades(-2.5, 14)), "scale": scale},
-            "Gamma": {"shape": shape(), "scale": scale},
-            "Beta": {"a": shape(), "b": shape()},
+            "Gamma": {"shape": shape(), "scale": scale, "loc": either(0, loc)},
+            "Beta": {"a": shape(), "b": shape(), "lower": start, "upper": start + width},
         }.get(family, {"loc": loc, "scale": scale})
 
     def outcomes(self, family, parameters):
@@ -77,4 +94,5 @@ class Inputs:
         own = fs.FAMILIES[family](**parameters).quantile(self.levels())
         wild = self.either(self.signed(-300, 300), self.signed(-5, 5))
         y = self.either(own, own, own, own, own * (1 + self.signed(-15, 0.3)), wild)
-        return np.where(np.isfinite(y) & (y != 0) & (y != 1), y, wild)
+        ends = [parameters.get(name, 0) for name in ("lower", "upper", "loc")]
+        return np.where(np.isfinite(y) & np.all([y != end for end in (0, *ends)], axis=0), y, wild)

@@ -80,5 +80,6 @@ def test_a_row_does_not_feel_its_neighbours(family):
     ],
 )
 def test_known_traps(family, y, parameters):
-    columns = {name: np.full(len(y), value, float) for name, value in parameters.items()}
+    given = fs.FAMILIES[family](**parameters).arguments()
+    columns = {name: np.full(len(y), value, float) for name, (_, value) in given.items()}
     check_against_high_precision(family, np.array(y, float), columns)

@@ -10,14 +10,19 @@ from tests.families.continuous.inputs import EACH_FAMILY, compute
 INF = math.inf
 SIZES = [5e-324, 1e-300, 1e-20, 1e-3, 0.5, 1, 2, 30, 200, 1e20, 1e300, 1.7e308]
 NUMBERS = np.array([0.0, -0.0, *SIZES, *(-size for size in SIZES)])
+FEW = np.array([-1.7e308, -2, 0, 5e-324, 1, 1e20, 1.7e308])
 
 
 def corners(family, points):
     """Every mix of extreme parameters that the family takes, with every point."""
     fields = {name: field for name, field in fs.FAMILIES[family].parameters.items() if name != "rate"}
-    axes = [NUMBERS[~field.domain.excludes(NUMBERS)] for field in fields.values()]
+    # Beyond three parameters, the full grid would be too large.
+    numbers = {
+        name: FEW if len(fields) > 3 and name in ("loc", "lower", "upper") else NUMBERS for name in fields
+    }
+    axes = [numbers[name][~field.domain.excludes(numbers[name])] for name, field in fields.items()]
     *columns, points = (axis.ravel() for axis in np.meshgrid(*axes, points, indexing="ij"))
-    kept = columns[0] <= columns[1] if family == "Uniform" else slice(None)
+    kept = columns[-2] <= columns[-1] if "lower" in fields else slice(None)
     parameters = {name: column[kept] for name, column in zip(fields, columns, strict=True)}
     return points[kept], fs.FAMILIES[family](**parameters)
 
@@ -64,6 +69,13 @@ def test_quantiles_rise_in_every_corner(family):
         (fs.Weibull(shape=0.5, scale=0), 0),
         (fs.Gamma(shape=0.5, scale=0), 0),
         (fs.Gamma(shape=1e6, rate=INF), 0),
+        (fs.Gamma(shape=3, scale=0, loc=2), 2),
+        (fs.Beta(a=0.5, b=3, lower=2, upper=2), 2),
+        (fs.TwoPieceLaplace(loc=2, scale_left=0, scale_right=0), 2),
+        (fs.LogLogistic(loclog=0, scalelog=0), 1),
+        (fs.LogLaplace(loclog=0, scalelog=0), 1),
+        (fs.GED(shape=0.5, loc=2, std=0), 2),
+        (fs.SkewedT(df=3, skew=0.5, loc=2, std=0), 2),
     ],
     ids=str,
 )

@@ -19,7 +19,7 @@ from fastscore.compilation.memory import gather
 from fastscore.families.formulas import Formulas, term
 from fastscore.families.mixtures import split as splits
 from fastscore.families.mixtures.shapes import COMPACT_PAIR_EXCESS
-from fastscore.families.mixtures.shared.sample import Sample, bare_crps, bare_quantile, extremes
+from fastscore.families.mixtures.shared.sample import Sample, bare_beyond, bare_crps, bare_quantile, extremes
 from fastscore.families.mixtures.shared.search import Floats, Search, count_up_to, search_in
 from fastscore.families.mixtures.split import Split, log_side, newton_step
 from fastscore.special.elementary import log
@@ -195,10 +195,21 @@ def split(window: Window, windows: Windows) -> Split:
 
 
 @inline
+def _excess(window: Window, sample: Sample) -> Lanes:
+    left, right = window.left, window.right
+    return fma(0.5, left[2] + right[2], -0.125 * (left[3] + right[3])) * (sample.bandwidth / sample.size)
+
+
+@inline
 def standard_crps(x: Lanes, window: Window, windows: Windows, half_pair_excess: float) -> Lanes:
-    sample, left, right = windows.sample, window.left, window.right
-    excess = fma(0.5, left[2] + right[2], -0.125 * (left[3] + right[3])) * (sample.bandwidth / sample.size)
-    return bare_crps(sample, window.cut, x, splat(0.0)) + (excess - half_pair_excess)
+    sample = windows.sample
+    return bare_crps(sample, window.cut, x, splat(0.0)) + (_excess(window, sample) - half_pair_excess)
+
+
+@inline
+def beyond(quantile: Lanes, tail_side: Lanes, windows: Windows, distances: Floats) -> Lanes:
+    sample, around = windows.sample, window(quantile, windows)
+    return fma(0.5, _excess(around, sample), bare_beyond(sample, distances, around.cut, quantile, tail_side))
 
 
 @inline
@@ -220,7 +231,7 @@ def standard_quantile(level: Lanes, windows: Windows, ranks: Search) -> Lanes:
 
 
 EPANECHNIKOV = Formulas(
-    *(window, split, splits.cdf, standard_logpdf, standard_crps, standard_quantile),
+    *(window, split, splits.cdf, standard_logpdf, standard_crps, standard_quantile, beyond),
     log_cdf=term(log_side, direction=-1.0),
     log_sf=term(log_side, direction=1.0),
 )

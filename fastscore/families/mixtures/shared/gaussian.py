@@ -24,7 +24,7 @@ from fastscore.families.mixtures.shared.condensed import (
     flank,
 )
 from fastscore.families.mixtures.shared.pieces import Pieces, fit_pieces, piece_value
-from fastscore.families.mixtures.shared.sample import Sample, bare_crps, bare_quantile, extremes
+from fastscore.families.mixtures.shared.sample import Sample, bare_beyond, bare_crps, bare_quantile, extremes
 from fastscore.families.mixtures.shared.search import Floats, Search, count_up_to
 from fastscore.families.mixtures.split import Split, in_void, log_side, newton_step, void_step
 from fastscore.special.elementary import INF, NAN, exp, log, log1p
@@ -162,6 +162,19 @@ def standard_crps(x: Lanes, scores: Table, half_pair_excess: float) -> Lanes:
 
 
 @inline
+def beyond(quantile: Lanes, tail_side: Lanes, tails: Table, distances: Floats) -> Lanes:
+    sample, nodes, width, median = (
+        tails.curve.sample,
+        tails.curve.nodes,
+        tails.curve.width,
+        tails.curve.median,
+    )
+    cut, split, _, _ = _flanks(Curve(EXCESS, sample, nodes, width, median), quantile, splat(0.0))
+    excess = (split.crossing_left + split.crossing_right) * (width / sample.size)
+    return fma(0.5, excess, bare_beyond(sample, distances, cut, quantile, tail_side))
+
+
+@inline
 def _probe(x: Lanes, problem: tuple[Table, Table, Lanes, Lanes, Lanes]) -> Probe:
     densities, tails, level, direction, log_target = problem
     log_density, own = look_up(x, densities), log_tail(x, tails, look_up(x, tails), direction)
@@ -188,7 +201,7 @@ def standard_quantile(level: Lanes, densities: Table, tails: Table, ranks: Searc
 
 
 GAUSSIAN = Formulas(
-    *(cdf, standard_crps, standard_quantile),
+    *(cdf, standard_crps, standard_quantile, beyond),
     standard_logpdf=term(look_up, table="densities"),
     near_tail=term(look_up, table="tails"),
     log_cdf=term(log_tail, direction=-1.0),

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastscore.compilation import inline
-from fastscore.compilation.lanes import Bits, Lanes, fma, splat
+from fastscore.compilation.lanes import Bits, Lanes, fma, splat, where
 from fastscore.compilation.memory import gather
 from fastscore.families.mixtures.shared.search import Floats, Search, count_up_to
 
@@ -45,6 +45,24 @@ def bare_crps(sample: Sample, cut: Bits, origin: Lanes, offset: Lanes) -> Lanes:
     behind = (origin - gather(sample.padded, cut, 0)) + offset
     ahead = (gather(sample.padded, cut, 1) - origin) - offset
     return fma(left * left, behind, fma(right * right, ahead, gather(sample.outer, cut, 0)))
+
+
+def distances(sample: Sample) -> Floats:
+    """At each cut, the mean distance of the left values from the last of them; and then that of the right."""
+    gaps, inner = np.diff(sample.values), sample.below[1:-1]
+    left = np.cumsum(inner / sample.size * gaps)
+    right = np.cumsum(((sample.size - inner) / sample.size * gaps)[::-1])[::-1]
+    return np.concatenate([[0.0, 0.0], left, right, [0.0, 0.0]])
+
+
+@inline
+def bare_beyond(sample: Sample, distances: Floats, cut: Bits, x: Lanes, side: Lanes) -> Lanes:
+    """The mean distance by which the values on one side of `cut` pass x."""
+    below = gather(sample.below, cut, 0)
+    behind, ahead = x - gather(sample.padded, cut, 0), gather(sample.padded, cut, 1) - x
+    left = fma(below / sample.size, behind, gather(distances, cut, 0))
+    right = fma((sample.size - below) / sample.size, ahead, gather(distances, cut, len(sample.below)))
+    return where(side > 0.0, right, left)
 
 
 @inline

@@ -10,7 +10,7 @@ from numpy.polynomial import legendre
 
 from fastscore.compilation import inline, outline
 from fastscore.compilation.lanes import Lanes, Mask, any_lane, fma, maximum, minimum, splat, where
-from fastscore.families.bounded.shapes import Shape, log_fall, mills_ratio
+from fastscore.families.areas.shapes import Shape, log_fall, mills_ratio
 from fastscore.families.location_scale import z
 from fastscore.special.elementary import INF, exp
 

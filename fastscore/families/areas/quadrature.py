@@ -5,8 +5,8 @@ Panels of Gauss and Legendre's rule run outwards from the mode, each as long as 
 
 from fastscore.compilation import inline, outline
 from fastscore.compilation.lanes import Lanes, Mask, any_lane, fma, maximum, minimum, splat, where
-from fastscore.families.bounded.frame import Frame, gauss_rule, mass
-from fastscore.families.bounded.shapes import log_fall, mills_ratio, smooth_length
+from fastscore.families.areas.frame import Frame, gauss_rule, mass
+from fastscore.families.areas.shapes import log_fall, mills_ratio, smooth_length
 from fastscore.special.elementary import INF, exp, log
 
 _RULE = (*gauss_rule(12), (1.0, 0.0))  # the last node only looks at the panel's end

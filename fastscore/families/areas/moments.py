@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from fastscore.compilation import inline
 from fastscore.compilation.lanes import Lanes, Mask, any_lane, fma, minimum, splat, where
-from fastscore.families.bounded.frame import Frame, clipped, in_scales
-from fastscore.families.bounded.quadrature import tail_integrals
-from fastscore.families.bounded.shapes import Integrals, integrals, second_moment
+from fastscore.families.areas.frame import Frame, clipped, in_scales
+from fastscore.families.areas.quadrature import tail_integrals
+from fastscore.families.areas.shapes import Integrals, integrals, second_moment
 from fastscore.special.elementary import INF
 
 # The terms are right to about 1e-15, so a result this much smaller than them is still right to 2e-11.
