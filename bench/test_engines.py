@@ -1,13 +1,8 @@
-"""Spark and Dask jobs on t forecasts, beside the same jobs written with scoringrules.
-
-Each job reads Parquet on two cores and ends in mean scores by model. The identity job moves the same columns
-through the same kind of map step and computes nothing: `score` cannot be quicker than that.
-"""
-
-import timeit
+"""Spark and Dask jobs on t forecasts. Each reads Parquet on two cores and ends in mean scores by model."""
 
 import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -22,11 +17,9 @@ FORECAST = fs.StudentT(df="nu", loc="mu", scale="sd")
 INPUTS = ["y", "nu", "mu", "sd"]
 SCORES = ["crps", "log_score", "pit"]
 FILES = 8
-# Both sides run with the settings that docs/spark-and-dask.md advises.
-SPARK_SETTINGS = {
+ADVISED = {  # in docs/spark-and-dask.md
     "spark.sql.execution.arrow.maxBytesPerBatch": str(2**31 - 1),
     "spark.sql.execution.arrow.maxRecordsPerBatch": "65536",
-    "spark.sql.shuffle.partitions": "2",
 }
 
 
@@ -63,63 +56,66 @@ def summary_means(frame):
     return np.column_stack([table[name] for name in SCORES])
 
 
-def dask_jobs(folder, peer_scores, scratch):
+@pytest.fixture(scope="module")
+def dask_jobs(folder, peer_scores, tmp_path_factory):
     def with_peer(part):
         return part.assign(**peer_scores(*(part[name].to_numpy() for name in INPUTS)))
 
-    def means(scored, columns=SCORES):
-        return scored.groupby("model")[columns].mean().compute().sort_index().to_numpy()
+    def means(scored):
+        return scored.groupby("model")[SCORES].mean().compute().sort_index().to_numpy()
 
     def peer():
         return means(frame.map_partitions(with_peer, meta=frame._meta.assign(**dict.fromkeys(SCORES, 0.0))))
 
-    with start_cluster(scratch) as cluster, Client(cluster):
+    with start_cluster(tmp_path_factory.mktemp("dask")) as cluster, Client(cluster):
         frame = dd.read_parquet(folder)
         yield {
             "evaluate": (lambda: summary_means(frame), peer),
             "score": (lambda: means(fs.score(frame, FORECAST, "y")), peer),
-            "identity": lambda: means(frame.map_partitions(lambda part: part, meta=frame._meta), INPUTS[:3]),
         }
 
 
-def spark_jobs(folder, peer_scores, scratch):
-    def means(scored, columns=SCORES):
-        return np.array(sorted(scored.groupBy("model").avg(*columns).collect()))[:, 1:]
-
-    def peer(kept):
-        def step(batches):
-            for batch in batches:
-                scores = peer_scores(*(batch[name].to_numpy() for name in INPUTS))
-                yield pa.record_batch({name: batch[name] for name in kept} | scores)
-
-        schema = ["model long", *(f"{name} double" for name in (*kept[1:], *SCORES))]
-        return means(frame.mapInArrow(step, ", ".join(schema)))
-
-    spark = start_spark(scratch, SPARK_SETTINGS)
-    frame = spark.read.parquet(folder)
-    yield {
-        "evaluate": (lambda: summary_means(frame), lambda: peer(["model"])),
-        "score": (lambda: means(fs.score(frame, FORECAST, "y")), lambda: peer(frame.columns)),
-        "identity": lambda: means(frame.mapInArrow(lambda batches: batches, frame.schema), INPUTS[:3]),
-    }
-    spark.stop()
+@pytest.mark.parametrize("call", ["evaluate", "score"])
+def test_dask(race, dask_jobs, call, rows):
+    ours, peer = dask_jobs[call]
+    race(f"Dask: {call}, t", ours=ours, peer=peer, peer_name="scoringrules", floor=4, rows=rows)
 
 
-@pytest.fixture(scope="module", params=["Dask", "Spark"])
-def engine(request, folder, peer_scores, tmp_path_factory):
-    start = dask_jobs if request.param == "Dask" else spark_jobs
-    for jobs in start(folder, peer_scores, tmp_path_factory.mktemp("engine")):
-        yield request.param, jobs
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    session = start_spark(tmp_path_factory.mktemp("spark"), {"spark.sql.shuffle.partitions": "2"})
+    yield session
+    session.stop()
+
+
+@pytest.fixture(scope="module")
+def expected_means(folder, peer_scores):
+    rows = pd.read_parquet(folder)
+    scores = pd.DataFrame(peer_scores(*(rows[name].to_numpy() for name in INPUTS)))
+    return scores.groupby(rows["model"]).mean().to_numpy()
 
 
 @pytest.mark.parametrize("call", ["evaluate", "score"])
-def test_t_forecasts(race, engine, call, rows):
-    name, jobs = engine
-    ours, peer = jobs[call]
-    race(f"{name}: {call}, t", ours=ours, peer=peer, peer_name="scoringrules", floor=4, rows=rows)
+@pytest.mark.parametrize("settings", ["advised", "default"])
+def test_spark(race, spark, folder, expected_means, settings, call, rows):
+    """Most of any such job is Spark's own conversion to Arrow and back, so that is the peer."""
 
+    def means(scored, columns):
+        return np.array(sorted(scored.groupBy("model").avg(*columns).collect()))[:, 1:]
 
-def test_identity(limit, engine, rows, smoke):
-    name, jobs = engine
-    seconds = min(timeit.repeat(jobs["identity"], number=1, repeat=1 if smoke else 3))
-    limit(f"{name}: an identity map step in place of score", seconds / rows * 1e9, None, "ns/row")
+    for name, value in ADVISED.items():
+        spark.conf.set(name, value) if settings == "advised" else spark.conf.unset(name)
+    frame = spark.read.parquet(folder)
+    jobs = {
+        "evaluate": lambda: summary_means(frame),
+        "score": lambda: means(fs.score(frame, FORECAST, "y"), SCORES),
+    }
+    race(
+        f"Spark: {call}, t, {settings} settings",
+        ours=jobs[call],
+        peer=lambda: means(frame.mapInArrow(lambda batches: batches, frame.schema), INPUTS[:3]),
+        peer_name="a mapInArrow that computes nothing",
+        floor=1 / 1.3,
+        rows=rows,
+        agree=lambda ours, _: np.testing.assert_allclose(ours, expected_means, rtol=1e-9),
+    )

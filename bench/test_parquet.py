@@ -107,11 +107,12 @@ def test_scoring_adds_little_to_reading(limit, best_time, folder):
     limit("Parquet to summary, Normal, over reading alone", ours / reading, 3, "times")
 
 
-def peak_megabytes(folder, rows):
+def peak_megabytes(folder, rows, forecast=STUDENT, by=BY, threads=2):
     # The process reports its own peak: getrusage would include that of the parent, from before the exec.
     script = (
         "import re, sys, fastscore as fs\n"
-        f"summary = fs.evaluate(sys.argv[1], fs.{STUDENT!r}, 'y', by={BY}, threads=2)\n"
+        f"forecast = fs.{type(forecast).__name__}(**{dict(forecast.given)})\n"
+        f"summary = fs.evaluate(sys.argv[1], forecast, 'y', by={by}, threads={threads})\n"
         f"assert sum(summary.table['n'].to_pylist()) == {rows}\n"
         r"print(re.search(r'VmHWM:\s*(\d+)', open('/proc/self/status').read())[1])"
     )
@@ -130,3 +131,34 @@ def test_memory_does_not_grow_with_the_rows(limit, folder, rows):
     limit("Peak memory, evaluating 1e7 rows of Parquet", small, 500, "MB")
     limit("Peak memory, evaluating 1e8 rows of Parquet", large, 500, "MB")
     limit("Peak memory for 1e8 rows over that for 1e7", large / small, 1.2, "times")
+    limit(
+        "Peak memory for 1e8 rows, on 16 threads", peak_megabytes(larger, 10 * rows, threads=16), 1900, "MB"
+    )
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_memory_for_members_in_columns(limit, size, tmp_path):
+    """300 MB and 100 MB a thread, on files as pyarrow writes them by default."""
+    names, rows, files = [f"m{member}" for member in range(51)], size(5e5), 16
+    values = np.random.default_rng(0).normal(size=(len(names) + 1, rows))
+    pq.write_table(pa.table(list(values), [*names, "y"]), tmp_path / "0.parquet")
+    forecast = fs.Ensemble(members=names)
+    fs.evaluate(tmp_path, forecast, "y")  # compile first
+    for copy in range(1, files):
+        os.link(tmp_path / "0.parquet", tmp_path / f"{copy}.parquet")
+    for threads in (2, 8):
+        peak = peak_megabytes(tmp_path, files * rows, forecast, None, threads)
+        limit(f"Peak memory, 51 member columns on {threads} threads", peak, 300 + 100 * threads, "MB")
+
+
+@pytest.mark.parametrize("place", ["memory", "Parquet"])
+def test_time_is_linear_in_the_columns(limit, best_time, tmp_path, place):
+    def time_a_member(members):
+        names = [f"m{member}" for member in range(members)]
+        data = pa.table(list(np.random.default_rng(0).normal(size=(members + 1, 100))), [*names, "y"])
+        if place == "Parquet":
+            pq.write_table(data, data := tmp_path / "wide.parquet")
+        return best_time(lambda: fs.evaluate(data, fs.Ensemble(members=names), "y")) / members
+
+    ratio = time_a_member(4000) / time_a_member(400)
+    limit(f"Time a column at 4,000 members, over that at 400, in {place}", ratio, 2, "times")

@@ -61,6 +61,10 @@ class Contents(ABC):
         """The batch being read, the one before it and their scores, and as much again in the allocators."""
         return 6 * BATCH_BYTES
 
+    def is_too_wide(self, columns: Sequence[str]) -> bool:
+        """Whether a reader for each thread would take too much memory, so that they share one's columns."""
+        return False
+
 
 def version_of(location: Location, info: FileInfo | None = None) -> Version:
     if not location.is_local:

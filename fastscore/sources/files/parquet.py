@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 
 from fastscore.sources.batching import BATCH_BYTES, batch_rows
 from fastscore.sources.files.contents import Contents, DataFile, Stretch, naming
+from fastscore.system.threads import thread_count
 from fastscore.where.conditions import Condition, arrow_translation
 
 # Small row groups are read together until they hold this many rows, to spread the cost of opening.
@@ -21,6 +22,7 @@ _BATCH_ROWS = 262_144
 # Without a read buffer, Arrow loads each column of a row group whole, however large.
 _BUFFER_BYTES = 1 << 16
 _PAGE_BYTES = 1 << 20  # the limit that most writers keep to
+_MOST_PAGE_BYTES = 50 << 20  # in each thread
 # Spark's INT96 timestamps are instants in microseconds. As nanoseconds they would overflow after 2262.
 _LEGACY_UNIT = "us"
 _FORMAT = ds.ParquetFileFormat(coerce_int96_timestamp_unit=_LEGACY_UNIT)
@@ -29,9 +31,9 @@ _FORMAT = ds.ParquetFileFormat(coerce_int96_timestamp_unit=_LEGACY_UNIT)
 class ParquetContents(Contents):
     rows: int
 
-    def __init__(self, file: DataFile, keeps_footer: bool) -> None:
+    def __init__(self, file: DataFile, keeps_footer: bool, threads: int | None) -> None:
         """The footers of a whole data set can outweigh all else in memory, so most are read again."""
-        self._file = file
+        self._file, self._threads = file, threads
         fragment = self._fragment()
         footer, stored = fragment.metadata, fragment.physical_schema
         self._kept_fragment = fragment if keeps_footer else None
@@ -61,13 +63,18 @@ class ParquetContents(Contents):
 
     def thread_bytes(self, columns: Sequence[str]) -> int:
         wanted = set(columns)
-        kinds = [field.type for field in self.schema if field.name in wanted]
-        # For each column Arrow holds a page as stored, the same unpacked, and a dictionary.
-        pages = 3 * len(kinds) * min(_PAGE_BYTES, 8 * self.indivisible_rows)
-        # It reads lists into buffers that double as they fill, with two levels beside each value.
-        lists = 2 * BATCH_BYTES * any(map(pa.types.is_nested, kinds))
-        fetched = 0 if self._file.location.is_local else 2 * _REQUEST_BYTES
+        # Arrow reads lists into buffers that double as they fill, with two levels beside each value.
+        lists = 2 * BATCH_BYTES * any(pa.types.is_nested(f.type) for f in self.schema if f.name in wanted)
+        pages = 0 if self.is_too_wide(columns) else self._page_bytes(columns)
+        fetched = 0 if self._file.location.is_local else _REQUEST_BYTES
         return super().thread_bytes(columns) + pages + lists + fetched
+
+    def is_too_wide(self, columns: Sequence[str]) -> bool:
+        return self._page_bytes(columns) > _MOST_PAGE_BYTES
+
+    def _page_bytes(self, columns: Sequence[str]) -> int:
+        """For each column Arrow holds a page as stored, the same unpacked, and a dictionary."""
+        return 3 * len(columns) * min(_PAGE_BYTES, 8 * self.indivisible_rows)
 
     def stretches(
         self, columns: Sequence[str], labels: Sequence[str], where: Condition | None
@@ -128,7 +135,8 @@ class ParquetContents(Contents):
                 page_checksum_verification=True,
             )
             size = _batch_rows([footer.row_group(index) for index in groups], leaves)
-            yield from reader.iter_batches(size, groups, columns, use_threads=False)
+            by_column = self.is_too_wide(columns) and thread_count(self._threads) > 1
+            yield from reader.iter_batches(size, groups, columns, use_threads=by_column)
 
 
 def _has_statistics(field: pa.Field) -> bool:

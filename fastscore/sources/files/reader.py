@@ -98,7 +98,8 @@ class Files(Reader):
         def open_binary(file: DataFile) -> Contents:
             if file.format == "ipc":
                 return IpcContents(file.location)
-            return ParquetContents(file, not file.location.is_local and len(self._binary) < _KEPT_FOOTERS)
+            keeps_footer = not file.location.is_local and len(self._binary) < _KEPT_FOOTERS
+            return ParquetContents(file, keeps_footer, self._options.roles.threads)
 
         new = [file for file in files if file.format != "csv" and file.name not in self._binary]
         threads = 1 if self.listed[0].location.is_local else _REQUESTS_AT_ONCE
@@ -178,9 +179,11 @@ class Files(Reader):
             # Even a job that needs only partition values must learn how many rows there are.
             stored = [name for name in columns if name in present] or [next(iter(present))]
             encoded = [name for name in labels if name in present and name in columns]
+            is_short = one.contents.rows is not None and one.contents.indivisible_rows < too_long
+            is_independent = is_short and not one.contents.is_too_wide(stored)
             for stretch in one.contents.stretches(stored, encoded, self._pushed_down(present)):
                 piece = partial(self._read, one, schema, frozenset(labels), stretch)
-                if one.contents.rows is not None and one.contents.indivisible_rows < too_long:
+                if is_independent:
                     yield piece
                 else:
                     yield from (partial(iter, [located]) for located in piece())

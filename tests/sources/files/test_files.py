@@ -232,7 +232,7 @@ def test_wide_rows_come_in_small_batches(tmp_path, name):
         (256, 2, {}, 64),
         (256, 51, {"where": "y=0", "missing": -9}, 64),
         (1, 2, {}, 11),
-        (1, 51, {}, 3),
+        (1, 51, {}, 13),
         (0.2, 2, {}, 1),
         (1, 51, {"threads": 16}, 16),
     ],
