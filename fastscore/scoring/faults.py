@@ -44,15 +44,17 @@ def invalid(fault: Fault, place: str, columns: Mapping[str, Sequence[str]] = {})
     return InvalidForecast(f"{message}; on_invalid='null' leaves such rows out and counts them")
 
 
+def offers(attempt: Callable[[str], object], score: str) -> bool:
+    try:
+        attempt(score)
+    except Unavailable:
+        return False
+    return True
+
+
 def lacking(forecast: Forecast, name: str, attempt: Callable[[str], object]) -> ValueError:
     """The error for a score or method that `forecast` lacks. `attempt` tries one of the others."""
-    offered = []
-    for score in ROW_SCORES:
-        try:
-            attempt(score)
-        except Unavailable:
-            continue
-        offered.append(score)
+    offered = [score for score in ROW_SCORES if offers(attempt, score)]
     advice = f"{forecast.advice[name]}. " if name in forecast.advice else ""
     if isinstance(forecast, ByFamily):
         advice = "It has a score only if each of its forecasts does. "

@@ -1,6 +1,7 @@
 """Score the rows of Arrow batches, where parameters name columns."""
 
 import functools
+import itertools
 import numbers
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -153,25 +154,29 @@ class Plan:
     def _check_forecast(self) -> None:
         """Refuse what is wrong whatever the data: a score that the family lacks, or an invalid constant."""
 
-        def attempt(score: str) -> object:
-            asked = request(((score, score),), False)
+        def attempt(*scores: str) -> object:
+            asked = request(tuple((score, score) for score in scores), False)
             return self._job(asked.formulas.values(), None, extra=self._arguments(asked))
 
         if self.has_vectors:
             self._vector_columns()
-        for name, score in self.definitions.items():
-            if not isinstance(score, str) or name in self.vector_scores:
-                continue
+        named = self.definitions.items()
+        single = {
+            name: score for name, score in named if isinstance(score, str) and name not in self.vector_scores
+        }
+        for name, score in single.items():
             if self.has_vectors:
                 request(((name, score),), False)  # or else its name is unknown
                 raise ValueError(
                     f"{score} scores single numbers, but over=, energy and variogram are for vectors: "
                     "ask for them in separate calls"
                 )
-            try:
-                attempt(score)
-            except Unavailable:
-                raise faults.lacking(self.forecast, str(score), attempt) from None
+        try:
+            if single:
+                attempt(*single.values())
+        except Unavailable:
+            lacked = next(score for score in single.values() if not faults.offers(attempt, score))
+            raise faults.lacking(self.forecast, lacked, attempt) from None
         if faults.raises_on_invalid(self.on_invalid):
             self.forecast.converted(self._check_constant)
 
@@ -194,7 +199,13 @@ class Plan:
             check_columns(self._vector_columns(), schema, place)
         else:
             empty = {name: pa.nulls(0, schema.field(name).type) for name in self.columns}
-            self._job([], pa.record_batch(empty), place)
+            bind = functools.partial(bind_column, pa.record_batch(empty), place)
+            arguments = (one.arguments().items() for one in self.forecast.nested())
+            for name, (parameter, value) in itertools.chain(
+                *arguments, self._arguments(self._request).items()
+            ):
+                if parameter:
+                    bind(name, parameter, value)
 
     def _vector_columns(self, weights: str | None = None) -> Vectors:
         return vector_columns(self.forecast, self.observed, weights, self.scaled_by)
