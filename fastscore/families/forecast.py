@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, NoReturn, Self, Unpack, d
 from fastscore.errors import FormulaError, unknown
 from fastscore.families.domains import ANY_NUMBER, Domain
 from fastscore.families.formulas import Formula, Formulas, term
-from fastscore.families.options import Options
+from fastscore.families.options import Options, takes_options
 from fastscore.families.parameters import REQUIRED, Column, Parameter, Setting, Values, parameter, setting
 
 FAMILIES: dict[str, type["Forecast"]] = {}
@@ -170,26 +170,32 @@ class Forecast:
         self.converted(note)
         return tuple(dict.fromkeys(names))
 
+    @takes_options
     def cdf(self, x: Values, **options: Unpack[Options]) -> Any:
         """P(X <= x)."""
         return _apply("cdf", x, self, options)
 
+    @takes_options
     def logpdf(self, x: Values, **options: Unpack[Options]) -> Any:
         """The log of the density at x, or of the mass where x is an atom."""
         return _apply("logpdf", x, self, options)
 
+    @takes_options
     def pdf(self, x: Values, **options: Unpack[Options]) -> Any:
         """The density at x, or the mass where x is an atom."""
         return _apply("pdf", x, self, options)
 
+    @takes_options
     def quantile(self, level: Values, **options: Unpack[Options]) -> Any:
         """The least x with P(X <= x) >= level."""
         return _apply("quantile", level, self, options)
 
+    @takes_options
     def mean(self, **options: Unpack[Options]) -> Any:
         """The expected value: inf where it is infinite, NaN where there is none."""
         return _apply("mean", 0.0, self, options)
 
+    @takes_options
     def variance(self, **options: Unpack[Options]) -> Any:
         """E(X - mean)^2: inf where it or the mean is infinite, NaN where there is no mean.
 
@@ -200,6 +206,7 @@ class Forecast:
         """
         return _apply("variance", 0.0, self, options)
 
+    @takes_options
     def expected_shortfall(
         self, level: Values, *, tail: Literal["lower", "upper"] = "lower", **options: Unpack[Options]
     ) -> Any:

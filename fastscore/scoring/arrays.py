@@ -31,12 +31,12 @@ BLOCK = 1 << 18
 _PLAIN_OPTIONS: tuple[dict[str, int], ...] = ({}, {"threads": 1})
 
 
-def _common_shape(job: Job | MixedJob, formula: Formula, is_whole: bool) -> feeds.Shape:
+def _common_shape(job: Job | MixedJob, extra: Arguments, is_whole: bool) -> feeds.Shape:
     shapes = {feed.shape for feed in job.feeds.values()} - {()}
     if len(shapes) < 2:
         return shapes.pop() if shapes else ()
     if is_whole:
-        refuse_pairs({name: feed.shape for name, feed in job.feeds.items()}, formula == "quantile")
+        refuse_pairs({name: feed.shape for name, feed in job.feeds.items()}, "y" not in extra)
     try:
         return np.broadcast_shapes(*shapes)
     except ValueError:
@@ -75,7 +75,7 @@ def apply(
             str(name),
             lambda score: job_for(forecast, (score_named(score).formula,), outcome, bind_array, True),
         ) from None
-    shape = _common_shape(job, formula, chunk is None)
+    shape = _common_shape(job, extra, chunk is None)
     rows = math.prod(shape)
     output, status = empty_column(rows), np.zeros(rows, np.uint8)
     counters = hash_keys(key_columns(key, shape)) if key is not None and seed is not None else None

@@ -22,6 +22,11 @@ def _feed(parameter: Parameter, value: Any, role: str) -> Any:
 
 
 def bind_array(name: str, parameter: Parameter, value: Any) -> Any:
+    if not parameter.vector:  # small calls feel every check that the usual arguments do not need
+        if type(value) is float or type(value) is int:
+            return feeds.Numbers(np.array(float(value)))
+        if type(value) is np.ndarray and value.dtype.char == "d":
+            return feeds.Numbers(value)
     if isinstance(value, str | Column | list | tuple) and (columns := parameter.columns(value)):  # noqa: SIM102
         if not (name == "y" and parameter.domain.labels):
             raise ValueError(

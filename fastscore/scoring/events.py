@@ -9,7 +9,7 @@ from fastscore.compilation.lanes import Lanes, maximum, where
 from fastscore.families.domains import ANY_NUMBER
 from fastscore.families.forecast import Forecast, checked
 from fastscore.families.formulas import term
-from fastscore.families.options import Options
+from fastscore.families.options import Options, takes_options
 from fastscore.families.parameters import Values, point
 from fastscore.scoring.arrays import apply
 from fastscore.scoring.job import Arguments
@@ -48,6 +48,7 @@ def thresholds(above: Values, below: Values) -> Arguments:
     }
 
 
+@takes_options
 def event_probability(
     forecast: Forecast, *, above: Values = None, below: Values = None, **options: Unpack[Options]
 ) -> Any:

@@ -247,8 +247,6 @@ def as_array(value: Any) -> Any:
     """A value of any library as a NumPy array of numbers where it is one, or else as an Arrow array."""
     if isinstance(value, ARROW_ARRAYS) or (type(value) is np.ndarray and value.dtype.kind in "fiub"):
         return value
-    if type(value) is float:
-        return np.array(value)
     value = unmasked(value)
     is_series = hasattr(value, "__arrow_c_stream__") and len(getattr(value, "shape", ())) == 1
     if is_series and not isinstance(value.dtype, np.dtype):

@@ -8,23 +8,26 @@ from typing import Any, Unpack
 
 from fastscore.families.domains import ANY_NUMBER, SMALLEST, Domain
 from fastscore.families.forecast import Forecast
-from fastscore.families.options import Options
+from fastscore.families.options import Options, takes_options
 from fastscore.families.parameters import Values, point
 from fastscore.scoring.arrays import apply_score
 
 _INNER = point(Domain(SMALLEST, math.nextafter(1, 0), "above 0 and below 1"))
 
 
+@takes_options
 def crps(y: Values, forecast: Forecast, *, fair: bool = False, **options: Unpack[Options]) -> Any:
     """The continuous ranked probability score. `fair` removes the bias that comes of an ensemble's size."""
     return apply_score("crps_fair" if fair else "crps", y, forecast, **options)
 
 
+@takes_options
 def log_score(y: Values, forecast: Forecast, **options: Unpack[Options]) -> Any:
     """Minus the natural log of the density at y, or of the mass where y is an atom."""
     return apply_score("log_score", y, forecast, **options)
 
 
+@takes_options
 def pit(
     y: Values, forecast: Forecast, *, seed: int | None = None, key: Values = None, **options: Unpack[Options]
 ) -> Any:
@@ -36,46 +39,55 @@ def pit(
     return apply_score("pit", y, forecast, seed=seed, key=key, **options)
 
 
+@takes_options
 def brier(y: Values, forecast: Forecast, **options: Unpack[Options]) -> Any:
     """The Brier score: (p - y)^2 for an event, and the sum of these over categories or bins."""
     return apply_score("brier", y, forecast, **options)
 
 
+@takes_options
 def rps(y: Values, forecast: Forecast, **options: Unpack[Options]) -> Any:
     """The ranked probability score: the sum of the Brier scores of the cumulative events."""
     return apply_score("rps", y, forecast, **options)
 
 
+@takes_options
 def wis(y: Values, forecast: Forecast, **options: Unpack[Options]) -> Any:
     """The weighted interval score: twice the mean pinball loss of the quantiles."""
     return apply_score("wis", y, forecast, **options)
 
 
+@takes_options
 def dispersion(y: Values, forecast: Forecast, **options: Unpack[Options]) -> Any:
     """The part of the WIS that is due to the forecast's width."""
     return apply_score("dispersion", y, forecast, **options)
 
 
+@takes_options
 def overprediction(y: Values, forecast: Forecast, **options: Unpack[Options]) -> Any:
     """The part of the WIS that is due to a forecast above the outcome."""
     return apply_score("overprediction", y, forecast, **options)
 
 
+@takes_options
 def underprediction(y: Values, forecast: Forecast, **options: Unpack[Options]) -> Any:
     """The part of the WIS that is due to a forecast below the outcome."""
     return apply_score("underprediction", y, forecast, **options)
 
 
+@takes_options
 def squared_error(y: Values, forecast: Forecast, **options: Unpack[Options]) -> Any:
     """The squared error of the forecast's mean."""
     return apply_score("squared_error", y, forecast, **options)
 
 
+@takes_options
 def absolute_error(y: Values, forecast: Forecast, **options: Unpack[Options]) -> Any:
     """The absolute error of the forecast's median."""
     return apply_score("absolute_error", y, forecast, **options)
 
 
+@takes_options
 def twcrps(
     y: Values, forecast: Forecast, *, lower: Values = None, upper: Values = None, **options: Unpack[Options]
 ) -> Any:
@@ -83,6 +95,7 @@ def twcrps(
     return _regional("twcrps", y, forecast, lower, upper, options)
 
 
+@takes_options
 def censored_likelihood(
     y: Values, forecast: Forecast, *, lower: Values = None, upper: Values = None, **options: Unpack[Options]
 ) -> Any:
@@ -93,6 +106,7 @@ def censored_likelihood(
     return _regional("censored_likelihood", y, forecast, lower, upper, options)
 
 
+@takes_options
 def conditional_likelihood(
     y: Values, forecast: Forecast, *, lower: Values = None, upper: Values = None, **options: Unpack[Options]
 ) -> Any:
@@ -113,11 +127,13 @@ def _regional(
     return apply_score(score, y, forecast, region, **options)
 
 
+@takes_options
 def pinball(y: Values, forecast: Forecast, level: Values, **options: Unpack[Options]) -> Any:
     """The pinball loss of the forecast's quantile at `level`, such as 0.05."""
     return apply_score("pinball", y, forecast, {"level": (_INNER, level)}, **options)
 
 
+@takes_options
 def fz(y: Values, forecast: Forecast, level: Values, **options: Unpack[Options]) -> Any:
     """The joint loss of the value at risk and the expected shortfall (Patton, Ziegel and Chen 2019).
 
@@ -144,16 +160,19 @@ def _interval(formula: str, y: Values, forecast: Forecast, share: Values, option
     return apply_score(formula, y, forecast, {"coverage_level": (_INNER, share)}, **options)
 
 
+@takes_options
 def coverage(y: Values, forecast: Forecast, level: Values, **options: Unpack[Options]) -> Any:
     """1 where the central interval of probability `level`, such as 0.9, holds y (ends included), else 0."""
     return _interval("coverage", y, forecast, level, options)
 
 
+@takes_options
 def width(y: Values, forecast: Forecast, level: Values, **options: Unpack[Options]) -> Any:
     """The width of the central interval of probability `level`: the forecast's sharpness."""
     return _interval("width", y, forecast, level, options)
 
 
+@takes_options
 def interval_score(y: Values, forecast: Forecast, level: Values, **options: Unpack[Options]) -> Any:
     """The interval score of the central interval of probability `level`."""
     return _interval("interval_score", y, forecast, level, options)

@@ -9,7 +9,7 @@ from fastscore.families import Normal
 from fastscore.families.domains import ANY_NUMBER
 from fastscore.families.forecast import Forecast
 from fastscore.families.formulas import term
-from fastscore.families.options import Options
+from fastscore.families.options import Options, takes_options
 from fastscore.families.parameters import Values, point
 from fastscore.scoring.arrays import apply, apply_score
 from fastscore.scoring.draws import Counter, uniform
@@ -64,6 +64,7 @@ Z_UPPER = term(_score, probability="pit_upper", log_below="log_pit_upper", log_a
 _NORMAL_SCORE = term("normal_score", normal_score=term(_between, z_lower=Z_LOWER, z_upper=Z_UPPER))
 
 
+@takes_options
 def normal_score(
     y: Values, forecast: Forecast, *, seed: int | None = None, key: Values = None, **options: Unpack[Options]
 ) -> Any:

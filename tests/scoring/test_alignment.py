@@ -182,6 +182,7 @@ def test_counted_shares_are_matched_in_tables_and_draws():
     assert fs.sample(forecast, 1000, seed=1).mean() == pytest.approx(1.5, abs=0.1)
     shares = pd.cut(table["y"].to_pandas(), [-1, 1, 3]).value_counts(normalize=True)
     assert fs.Histogram(probs=shares, edges=[-1, 1, 3]).cdf(1) == 0.25
+    assert fs.Histogram(probs=pd.Series({1: 0.75, -1: 0.25}), edges=[-1, 1, 3]).cdf(1) == 0.25
 
 
 def test_the_default_numbering_of_columns_is_no_coordinate():

@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import fastscore as fs
+from fastscore import scoring
 
 STANDARD = fs.Normal(loc=0, scale=1)
 
@@ -139,3 +140,11 @@ def test_scores_of_quantiles_and_of_the_mean():
         assert_allclose(scored[name], values, rtol=1e-14)
     assert_allclose(fs.pinball(y, forecast, 0.1), expected["pinball_10"], rtol=1e-14)
     assert_allclose(fs.interval_score(y, forecast, 0.8), expected["interval_score_80"], rtol=1e-14)
+
+
+def test_an_unknown_keyword_names_the_function_that_was_called():
+    forecast = fs.Normal(loc=0, scale=1)
+    methods = [getattr(forecast, name) for name in ("cdf", "logpdf", "pdf", "quantile", "mean", "variance")]
+    for function in (*(getattr(fs, name) for name in scoring.__all__), *methods):
+        with pytest.raises(TypeError, match=rf"^{function.__name__}\(\) .* 'thread'; did you mean 'threads'"):
+            function(thread=1)

@@ -39,12 +39,11 @@ def in_item_order(operands: Sequence[Operand], values: list[Any], axes: Mapping[
 
 def _order_by_name(role: str, labels: Any, keyword: str, names: Any) -> Any:
     """Where each of `names` is among `labels`; None if they share no value."""
-    if keyword == "edges":  # `value_counts` lists bins by their counts
-        bins = labels.tolist()
-        return np.argsort([bin.left for bin in bins]) if bins and hasattr(bins[0], "left") else None
     listed = np.asarray(names, object if isinstance(names, list | tuple) else None)
     if listed.ndim != 1 or not all(map(np.isscalar, listed)):  # they differ by row, or are columns
         return None
+    if keyword == "edges":
+        return _order_of_bins(labels, listed)
     places = _places(labels, listed, _SAME_LEVEL if keyword == "levels" else 0.0)
     is_match = len(places) == len(labels) and sorted(places) == list(range(len(labels)))
     if max(places, default=-1) < 0 or places == list(range(len(labels))):
@@ -57,6 +56,14 @@ def _order_by_name(role: str, labels: Any, keyword: str, names: Any) -> Any:
     elif is_match:
         return places
     raise DifferentLabels(f"{role} is labelled {labels.tolist()}, but {keyword} is {listed.tolist()}: {cure}")
+
+
+def _order_of_bins(labels: Any, edges: Any) -> Any:
+    """Bins may be labelled with intervals, as `value_counts` leaves them, or with edges on either side."""
+    if len(labels) and hasattr(labels[0], "left"):
+        return np.argsort([interval.left for interval in labels])
+    orders = (_places(labels, ends, 0.0) for ends in (edges[: len(labels)], edges[1:]))
+    return next((order for order in orders if sorted(order) == list(range(len(labels)))), None)
 
 
 def _places(labels: Any, names: Any, tolerance: float) -> list[int]:

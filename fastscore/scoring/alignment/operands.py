@@ -22,7 +22,7 @@ _KINDS = {
     ("pyarrow", "RecordBatch"): TABLE,
     ("fastscore", "Forecast"): FORECAST,
 }
-_PLAIN = frozenset({np.ndarray, float, int, bool, str, type(None)})
+_PLAIN = frozenset({np.ndarray, float, int, bool, str, list, type(None)})
 
 
 class Operand(NamedTuple):

@@ -91,7 +91,7 @@ def _key_values(key: Any) -> np.ndarray:
 def _check_shapes(call: Call, given: dict[int, tuple[da.Array, bool]]) -> None:
     shapes = {place: array.shape[: array.ndim - vector] for place, (array, vector) in given.items()}
     operands = call.operands()
-    refuse_pairs({operands[place].name: shape for place, shape in shapes.items()}, call.formula == "quantile")
+    refuse_pairs({operands[place].name: shape for place, shape in shapes.items()}, "y" not in call.extra)
     try:
         da.core.broadcast_shapes(*shapes.values())
     except ValueError:

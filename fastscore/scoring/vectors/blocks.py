@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fastscore.compilation import float64, inline, int64, outline, reads
 from fastscore.compilation.lanes import WIDTH, Bits, Lanes, all_lanes, lane, lane_numbers, where
-from fastscore.compilation.memory import gather, gather_four, load, prefetch, store
+from fastscore.compilation.memory import aligned_array, gather, gather_four, load, prefetch, store
 
 Floats = NDArray[np.float64]
 
@@ -91,6 +91,7 @@ def copy_shares(block: Block, rows: Bits, copy: Any) -> None:
 
 
 def room(vectors: int) -> Floats:
-    """Zeros for so many `Lanes`. They start on a cache line, so that no load straddles two."""
-    spare = np.zeros(vectors * WIDTH + 7)
-    return spare[-spare.ctypes.data // 8 % 8 :][: vectors * WIDTH]
+    """Zeros for so many `Lanes`."""
+    zeros = aligned_array(vectors * WIDTH)
+    zeros.fill(0.0)
+    return zeros

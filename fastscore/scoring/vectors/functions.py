@@ -13,7 +13,7 @@ from fastscore.columns.status import INVALID
 from fastscore.columns.types import is_numeric
 from fastscore.errors import unknown
 from fastscore.families import Ensemble, Forecast
-from fastscore.families.options import Options
+from fastscore.families.options import Options, takes_options
 from fastscore.families.parameters import Values, column_name
 from fastscore.scoring import faults, feeds
 from fastscore.scoring.alignment import Aligned, DifferentLabels, Operand, aligned
@@ -39,6 +39,7 @@ Dims = Hashable | Sequence[Hashable]
 _LISTS = ("members", "member_weights")
 
 
+@takes_options
 def energy_score(
     y: Values,
     ensemble: Ensemble | Values,
@@ -68,6 +69,7 @@ def energy_score(
     return _score(ENERGY_FAIR if fair else ENERGY, y, ensemble, {"weights": weights}, over, options)
 
 
+@takes_options
 def variogram_score(
     y: Values,
     ensemble: Ensemble | Values,
