@@ -54,7 +54,8 @@ def _text_beside(text: pa.StringArray, other: pa.Array) -> tuple[pa.Array, pa.Ar
         is_plain = numbers.type == pa.int64() and numbers.null_count == text.null_count
         if numbers.type != pa.string() and not (is_plain and pa.types.is_integer(other.type)):
             return numbers, other
-    is_spelt_alike = pa.types.is_integer(other.type) or other.type in (pa.date32(), pa.float64())
+    has_numbers = other.type == pa.float64() and convert(text, other.type).null_count < len(text)
+    is_spelt_alike = has_numbers or pa.types.is_integer(other.type) or other.type == pa.date32()
     return text, other.cast(pa.string()) if is_spelt_alike else other
 
 
