@@ -4,7 +4,9 @@ import math
 
 import numpy as np
 import pytest
+from scipy.special import ndtri
 
+import fastscore as fs
 from tests import verdict_simulations as simulate
 
 SIZE, FAR_SIZE = 0.08, 0.005
@@ -63,10 +65,9 @@ def test_the_regressions_hold_their_size(rng, times, horizon, persistence):
 
 def test_the_regressions_have_power_under_overlap(rng):
     forecasts, misses = simulate.errors(rng, 1, (20, 250), 0.9), simulate.errors(rng, 4, (20, 250))
-    stats = simulate.fs.stats
     for forecast, miss in zip(forecasts, misses, strict=True):
-        assert stats.mincer_zarnowitz(forecast + miss, 4 * forecast, horizon=4).pvalue < 0.05
-        assert stats.giacomini_white(1 + miss, 0 * miss, horizon=4).pvalue < 0.05
+        assert fs.stats.mincer_zarnowitz(forecast + miss, 4 * forecast, horizon=4).pvalue < 0.05
+        assert fs.stats.giacomini_white(1 + miss, 0 * miss, horizon=4).pvalue < 0.05
 
 
 @pytest.mark.parametrize(
@@ -116,3 +117,18 @@ def test_the_hint_has_the_right_word_and_never_the_opposite(rng, fault):
     assert shares.pop(word) >= 0.85
     assert [shares[opposite] for opposite in opposites] == [0] * len(opposites)
     assert max(shares.values()) <= 0.1
+
+
+@pytest.mark.parametrize("levels", [[0.25, 0.5, 0.75], [0.05, 0.5, 0.95], np.arange(1, 10) / 10, None])
+@pytest.mark.parametrize("fault", ["1.3 times the spread", "0.75 times the spread"])
+def test_tails_that_a_coarse_forecast_does_not_show_are_not_blamed(rng, levels, fault):
+    draw, word, _ = simulate.FAULTS[fault]
+    members = {f"m{number}": rng.standard_normal((10, 1, 2000)) for number in range(5)}
+    forecast = (
+        fs.Ensemble(members=list(members))
+        if levels is None
+        else fs.Quantiles(values=ndtri(levels), levels=levels)
+    )
+    for group in simulate.diagnose_runs(forecast, y=draw(rng, (10, 1, 2000)), **members).groups:
+        assert word in group.faults
+        assert "tails too" not in group.hint

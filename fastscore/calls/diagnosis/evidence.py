@@ -63,7 +63,7 @@ def pit_evidence(alike: Alike, draws: Mapping[int | None, Floats], bins: int) ->
     jumps: Any = (alike.sums["z_lower"] < alike.sums["z_upper"]).any(axis=1) & (not alike.is_panel)
 
     def faults(row: int, shape: Shape, errors: float) -> list[Fault]:
-        return reading.shape_faults(shape, noise()[row], reading.far_tails(shape), errors)
+        return reading.shape_faults(shape, noise()[row], errors)
 
     for row, shape in enumerate(_shapes(alike)):
         seeded = zip(by_draw, draws, strict=True) if jumps[row] else ()
@@ -77,7 +77,13 @@ def pit_evidence(alike: Alike, draws: Mapping[int | None, Floats], bins: int) ->
             "skew": Effect(shape.components[2], "mean of the PIT's cubic component"),
             "tails": Effect(shape.components[3], "mean of the PIT's quartic component"),
         }
-        fields = {"bias": shape.bias, "spread": shape.spread, "below_1": shape.below, "above_99": shape.above}
+        assert shape.tails
+        fields = {
+            "bias": shape.bias,
+            "spread": shape.spread,
+            "below_1": shape.tails.below,
+            "above_99": shape.tails.above,
+        }
         battery = drawn[0] if drawn else by_draw[0][row]
         yield Evidence(battery, effects, partial(faults, row, shape), fields | {"draws": drawn})
 
@@ -153,7 +159,13 @@ def event_evidence(alike: Alike, kinds: Sequence[Columns], pools: Sequence[Poole
 def _shapes(alike: Alike) -> list[Shape]:
     shares = alike.sums["weight"] / alike.sums["weight"].sum(axis=1, keepdims=True)
     means = np.array([np.einsum("gt,gt->g", values, shares) for values in alike.terms.values()])
-    return [shape_of(dict(zip(alike.terms, own, strict=True))) for own in means.T.tolist()]
+    members = np.sum(alike.sums.get("members", np.full_like(shares, np.inf)), axis=1) / alike.sums[
+        "rows"
+    ].sum(axis=1)
+    return [
+        shape_of(dict(zip(alike.terms, own, strict=True)), size)
+        for own, size in zip(means.T.tolist(), members.tolist(), strict=True)
+    ]
 
 
 def _noise(alike: Alike) -> list[Noise]:

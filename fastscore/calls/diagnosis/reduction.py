@@ -88,7 +88,7 @@ class Reducer:
         if not used.all():
             rows = {name: np.where(used, values, 0.0) for name, values in rows.items()}
 
-        members = np.unique(rows.pop("members")[used]).astype(int).tolist() if "members" in rows else ()
+        members = np.unique(rows["members"][used]).astype(int).tolist() if "members" in rows else ()
         keyed, intervals = {}, self._usual
         if "events" in rows:
             keyed = self._event_sums(batch, rows)

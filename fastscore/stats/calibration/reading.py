@@ -9,7 +9,7 @@ import numpy as np
 from fastscore.stats.calibration.batteries import Battery
 from fastscore.stats.calibration.correlograms import Correlogram
 from fastscore.stats.calibration.levels import QuantileCoverage
-from fastscore.stats.calibration.shapes import FAR, Shape, bias_and_spread, normal_skew, normal_tails
+from fastscore.stats.calibration.shapes import Shape, Tails, bias_and_spread, normal_skew
 
 SIGNIFICANT = 0.05
 # A bias in standard deviations, a log ratio of spreads or an autocorrelation that is too small to name.
@@ -91,59 +91,85 @@ def percent(share: float) -> str:
     return f"{100 * share:.{2 if share < 0.1 else 3}g}%"
 
 
-def shape_faults(shape: Shape, noise: Noise, tails: str, errors: float) -> list[Fault]:
-    """The faults that reach so many standard `errors`. `tails` is the evidence for a fault in those.
+def shape_faults(shape: Shape, noise: Noise, errors: float) -> list[Fault]:
+    """The faults that reach so many standard `errors`.
 
     Heavy tails crowd the PIT's centre, and skew shifts it. So tails and skew are read first, as what the
     centre's own bias and spread leave unexplained, and a spread is wrong only if centre and whole agree.
     """
-    centre_bias, centre_spread = bias_and_spread(*shape.components[:2])
+    centre = centre_bias, centre_spread = bias_and_spread(*shape.components[:2])
     hidden = not abs(centre_bias) < _BIAS_THAT_HIDES_SHAPE * math.hypot(1, centre_spread)
-    faults, margin, may_be_narrow, may_be_wide = [], NEGLIGIBLE, True, True
-    limit = math.exp(max(NEGLIGIBLE, 0.8 * errors * noise.spread))
+    limit = math.exp(max(NEGLIGIBLE, 0.8 * errors * noise.spread * shape.blur))
+    skew = weight = 0.0
+    faults, tails = [], shape.tails
     if not hidden and 0 < centre_spread < math.inf:
-        skew = shape.components[2] - normal_skew(centre_bias, centre_spread)
-        # Jumps blur the PIT, which by itself leaves some of the expected skew unexplained.
-        shown = skew if shape.exact else min(skew, shape.components[2], key=abs)
-        is_skewed = shown * skew > 0 and abs(shown) > max(NEGLIGIBLE, errors * noise.skew)
-        is_skewed &= shape.exact or abs(centre_bias) < _LARGE_BIAS
-        if is_skewed:
-            faults.append(Fault("skewed", f"the outcomes' {'upper' if skew > 0 else 'lower'} tail is longer"))
-            margin = NEGLIGIBLE if shape.exact else max(NEGLIGIBLE, abs(skew))
+        skew = _skew(shape, centre, max(NEGLIGIBLE, errors * noise.skew))
+        weight = _tail_weight(shape, shape.bulk or centre, errors * noise.spread, limit)
+    if tails and weight:
+        # Skew by itself fills one tail and empties the other.
+        both_full = tails.below > tails.levels[0] / 2 and tails.above > tails.levels[1] / 2
+        if not skew or (weight > 0 and both_full):
+            faults.append(Fault(f"tails too {'thin' if weight > 0 else 'heavy'}", _in_words(tails), "has"))
+    if skew:
+        faults.append(Fault("skewed", f"the outcomes' {'upper' if skew > 0 else 'lower'} tail is longer"))
 
-        def leeway(share: float) -> float:
-            return max((_TAIL_FACTOR - 1) * share, errors * noise.spread * math.sqrt(share * (1 - share)))
-
-        far, expected = shape.below + shape.above, normal_tails(centre_bias, centre_spread)
-        has_outliers = shape.exact and shape.spread > limit * max(centre_spread, 1.0)
-        are_heavy = far - leeway(far) > expected and far > 2 * FAR - leeway(2 * FAR)
-        are_light = far < min(expected - leeway(expected), 2 * FAR)
-        if (are_heavy or has_outliers) and not (is_skewed and min(shape.below, shape.above) < FAR / 2):
-            faults.insert(0, Fault("tails too thin", tails, "has"))
-        elif are_light and not is_skewed:
-            faults.insert(0, Fault("tails too heavy", tails, "has"))
-        may_be_narrow, may_be_wide = (
-            not are_light,
-            not are_heavy and (far <= 2 * FAR or abs(centre_bias) > _LARGE_BIAS),
-        )
-
+    # Where only the bulk is measured, skew passes for some bias and spread.
+    margin = NEGLIGIBLE if shape.exact else max(NEGLIGIBLE, abs(skew))
+    # So does a wrong spread of skewed counts: their median moves although their mean is right.
+    least_bias = (
+        margin
+        if shape.exact or not 0 < shape.spread < math.inf
+        else max(margin, abs(math.log(shape.spread)) / 2)
+    )
     bias_error = noise.z if shape.exact else noise.bias * centre_spread
-    if abs(shape.bias) > max(margin, errors * bias_error) or (hidden and not shape.exact):
-        side = "above" if shape.bias > 0 else "below"
-        faults.append(Fault("biased", f"outcomes lie {side} the forecasts"))
+    if abs(shape.bias) > max(least_bias, errors * bias_error) or (hidden and not shape.exact):
+        faults.append(Fault("biased", f"outcomes lie {'above' if shape.bias > 0 else 'below'} the forecasts"))
     if shape.exact or not hidden or centre_spread == math.inf:
-        spreads = [shape.spread] if hidden else [shape.spread, centre_spread]
+        spreads = [shape.spread, centre_spread] if shape.exact and not hidden else [shape.spread]
         limit = max(limit, math.exp(margin))
-        if may_be_narrow and all(spread > limit for spread in spreads):
+        # Narrowing is bad advice while too many outcomes are in the tails, unless a bias puts them there.
+        full = tails and tails.below + tails.above > sum(tails.levels) and abs(centre_bias) < _LARGE_BIAS
+        if weight >= 0 and all(spread > limit for spread in spreads):
             faults.append(Fault("too narrow", "too many outcomes in the tails"))
-        elif may_be_wide and all(spread < 1 / limit for spread in spreads):
+        elif weight <= 0 and not full and all(spread < 1 / limit for spread in spreads):
             faults.append(Fault("too wide", "too many outcomes near the centre"))
     return faults
 
 
-def far_tails(shape: Shape) -> str:
-    below, above = percent(shape.below), percent(shape.above)
-    return f"{below} of outcomes lie below the 1% quantile, and {above} above the 99%"
+def _skew(shape: Shape, centre: tuple[float, float], least: float) -> float:
+    """The cubic component that the centre leaves unexplained, or 0 if it is below the `least` to name."""
+    skew = shape.components[2] - normal_skew(*centre)
+    if shape.exact:
+        return skew if abs(skew) > least else 0.0
+    # Jumps blur the PIT, which by itself leaves some of a bias's cubic component unexplained.
+    is_clear = skew * shape.components[2] > 0 and min(abs(skew), abs(shape.components[2])) > least
+    return skew if is_clear and abs(centre[0]) < _LARGE_BIAS else 0.0
+
+
+def _tail_weight(shape: Shape, bulk: tuple[float, float], reach: float, limit: float) -> int:
+    """1 if the outcomes' tails are heavier than the forecast's, -1 if lighter, and 0 if that is not clear.
+
+    A share must be `reach` standard deviations of one row away from what the bulk implies.
+    """
+    if shape.tails is None or not (math.isfinite(bulk[0]) and 0 < bulk[1] < math.inf):
+        return 0
+
+    def leeway(share: float) -> float:
+        return max((_TAIL_FACTOR - 1) * share, reach * math.sqrt(max(share * (1 - share), 0.0)))
+
+    far, ideal = shape.tails.below + shape.tails.above, sum(shape.tails.levels)
+    expected = shape.tails.expected(*bulk)
+    least = ideal - leeway(ideal) if shape.tails.resolved else ideal + leeway(ideal)
+    has_outliers = shape.exact and shape.spread > limit * max(bulk[1], 1.0)
+    if has_outliers or (far - leeway(far) > expected and far > least):
+        return 1
+    return -int(far < min(expected - leeway(expected), ideal))
+
+
+def _in_words(tails: Tails) -> str:
+    low, high = 100 * tails.levels[0], 100 * (1 - tails.levels[1])
+    below, above = percent(tails.below), percent(tails.above)
+    return f"{below} of outcomes lie below the {low:g}% quantile, and {above} above the {high:g}%"
 
 
 def level_in_words(coverage: QuantileCoverage, place: int) -> str:
@@ -156,8 +182,7 @@ def level_faults(shape: Shape, noise: Noise, coverage: QuantileCoverage, errors:
     """`shape_faults` for quantile forecasts. Levels on one side of the median show no spread or skew."""
     levels = coverage.levels
     if levels[0] < 0.5 < levels[-1]:
-        tails = f"{level_in_words(coverage, 0)}, and {level_in_words(coverage, -1)}"
-        return shape_faults(shape, noise, tails, errors)
+        return shape_faults(shape, noise, errors)
     place = int(np.argmin(coverage.pvalues))
     level, share = levels[place], coverage.nearest[place]
     rare, seen = (level, share) if level <= 0.5 else (1 - level, 1 - share)

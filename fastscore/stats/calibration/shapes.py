@@ -14,22 +14,42 @@ from fastscore.stats.inputs import Floats
 
 FAR = 0.01  # the probability of each far tail
 TERMS = (*COMPONENTS, "z", "squared_z", "inexact", "below", "above")
+_RESOLVED = 0.05  # a forecast shows its tails if its last member or level leaves at most this beyond it
 # Any test rejects long before this, and sums of squares stay finite.
 _LARGEST_SCORE = 1e70
 
 
-class Shape(NamedTuple):
-    """`components` are the means of the PIT's smooth components, and `below` and `above` its far tails.
+class Tails(NamedTuple):
+    """The shares of outcomes `below` and `above` two far quantiles, whose `levels` are those shares' ideals.
 
-    If `exact`, `bias` and `spread` are the normal scores' own mean and standard deviation.
+    Unless `resolved`, these quantiles lie deep within a jump of the forecast, and the shares say little.
+    """
+
+    below: float
+    above: float
+    levels: tuple[float, float] = (FAR, FAR)
+    resolved: bool = True
+
+    def expected(self, bias: float, spread: float) -> float:
+        """The share in both that a bias and a spread alone give."""
+        low, high = ndtri(self.levels)
+        return float(ndtr((low - bias) / spread) + ndtr((high + bias) / spread))
+
+
+class Shape(NamedTuple):
+    """`components` are the means of the PIT's smooth components.
+
+    If `exact`, `bias` and `spread` are the normal scores' own mean and standard deviation. Otherwise `bulk`
+    has the bias and spread without the `tails`, which are None if the two cannot be told apart.
     """
 
     bias: float
     spread: float
     exact: bool
     components: Sequence[float]
-    below: float
-    above: float
+    tails: Tails | None
+    bulk: tuple[float, float] | None = None
+    blur: float = 1.0  # how many times noisier a small ensemble leaves the spread
 
 
 def shape_terms(lower: Floats, upper: Floats, z_lower: Floats, z_upper: Floats) -> dict[str, Floats]:
@@ -45,16 +65,23 @@ def shape_terms(lower: Floats, upper: Floats, z_lower: Floats, z_upper: Floats) 
     return terms | {"z": z, "squared_z": z * z, "inexact": 1.0 * inexact, "below": below, "above": above}
 
 
-def shape_of(means: dict[str, float]) -> Shape:
-    """From the means of `shape_terms`."""
+def shape_of(means: dict[str, float], members: float = math.inf) -> Shape:
+    """From the means of `shape_terms`, and an ensemble's number of `members`."""
     components, exact = [means[name] for name in COMPONENTS], not means["inexact"]
+    # A rank among m members is a binomial draw from the true PIT, which shrinks its components thus.
+    linear = 1 - 1 / (members + 1)
+    quadratic = linear * (1 - 2 / (members + 1))
     if exact:
         bias, spread = means["z"], math.sqrt(max(means["squared_z"] - means["z"] ** 2, 0.0))
         if abs(bias) > 1e6 * max(spread, 1.0):  # the subtraction has left only rounding errors
             spread = math.nan
     else:
-        bias, spread = bias_and_spread(*components[:2])
-    return Shape(bias, spread, exact, components, means["below"], means["above"])
+        bias, spread = bias_and_spread(components[0] / linear, components[1] / (quadratic or 1.0))
+        spread = spread if quadratic else math.nan
+    tails = Tails(means["below"], means["above"], resolved=exact or 1 / _RESOLVED - 1 <= members < math.inf)
+    return Shape(
+        bias, spread, exact, components, tails, None if exact else (bias, spread), (quadratic or 1.0) ** -0.5
+    )
 
 
 def shape_of_levels(coverage: QuantileCoverage) -> Shape:
@@ -62,19 +89,24 @@ def shape_of_levels(coverage: QuantileCoverage) -> Shape:
     levels, shares = coverage.levels, coverage.nearest
     edges, running = np.concatenate([[0], levels, [1]]), np.concatenate([[0], shares, [1]])
     components = [float(np.diff(running) @ each) for each in smooth_components(edges[:-1], edges[1:])]
-    below, up_to = np.interp([FAR, 1 - FAR], edges, running).tolist()
+    if len(levels) == 1:
+        return Shape(float(ndtri(levels[0]) - ndtri(shares[0])), math.nan, False, components, None)
+    bias, spread = _line(levels, shares) or bias_and_spread(*components[:2])
+    bulk, outer = _line(levels[1:-1], shares[1:-1]), (levels[0], 1 - levels[-1])
+    if bulk is None or max(outer) > _RESOLVED + 1e-9:
+        return Shape(bias, spread, False, components, None)
+    return Shape(bias, spread, False, components, Tails(shares[0], 1 - shares[-1], outer), bulk)
 
+
+def _line(levels: Floats, shares: Floats) -> tuple[float, float] | None:
     seen = (shares > 0) & (shares < 1)
     x, y = ndtri(shares[seen]), ndtri(levels[seen])
-    if len(np.unique(x)) > 1:
-        # Each level counts by the precision of its share.
-        weights = np.exp(-x * x) / (shares[seen] * (1 - shares[seen]))
-        spread, bias = np.polynomial.polynomial.polyfit(x, y, 1, w=np.sqrt(weights))[::-1].tolist()
-    elif len(levels) == 1:
-        bias, spread = float(ndtri(levels[0]) - ndtri(shares[0])), math.nan
-    else:
-        bias, spread = bias_and_spread(*components[:2])
-    return Shape(bias, spread, False, components, below, 1 - up_to)
+    if len(np.unique(x)) < 2:
+        return None
+    weights = np.exp(-x * x) / (shares[seen] * (1 - shares[seen]))  # the precision of each x
+    centre_x, centre_y = np.average(x, weights=weights), np.average(y, weights=weights)
+    slope = (weights @ ((x - centre_x) * (y - centre_y))) / (weights @ (x - centre_x) ** 2)
+    return float(centre_y - slope * centre_x), float(slope)
 
 
 def bias_and_spread(linear: float, quadratic: float) -> tuple[float, float]:
@@ -106,9 +138,3 @@ def normal_skew(bias: float, spread: float) -> float:
     """The mean of the cubic component that a bias and a spread alone give."""
     x = 2 * ndtr(bias + spread * _SCORES) - 1
     return math.sqrt(7) / 2 * float(x @ (5 * x * x - 3)) / len(x)
-
-
-def normal_tails(bias: float, spread: float) -> float:
-    """The share of outcomes in the two far tails that a bias and a spread alone give."""
-    edge = ndtri(FAR)
-    return float(ndtr((edge - bias) / spread) + ndtr((edge + bias) / spread))

@@ -40,7 +40,7 @@ def _by_range(means: Floats, errors: Floats, rescale: Rescale) -> tuple[list[int
     largest, pvalues, ordered = np.zeros(errors.shape[1]), [], errors[order]
     for step in reversed(range(len(observed))):
         _raise_maxima(ordered[step:], 1 / spreads[order[step], order[step:]], largest)
-        pvalues.append(np.count_nonzero(largest > observed[step]) / len(largest))
+        pvalues.append(int(np.count_nonzero(largest > observed[step])) / len(largest))
     return order, pvalues[::-1]
 
 

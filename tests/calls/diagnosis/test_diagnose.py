@@ -187,6 +187,15 @@ def test_the_sp500s_static_normal_has_thin_tails_and_is_not_too_wide(shared_data
     assert "too wide" not in group.hint
 
 
+@pytest.mark.parametrize("series", [1, 20])
+def test_a_small_ensemble_does_not_understate_its_faults(series):
+    draws = np.random.default_rng(0).standard_normal((5, series, 20_000 // series))
+    table = table_of(0.5 + 1.5 * draws[0], **{f"m{n}": draws[n].ravel() for n in range(1, 5)})
+    (group,) = diagnose(table, fs.Ensemble(members=[f"m{n}" for n in range(1, 5)]), seed=0).groups
+    assert (group.bias, group.spread) == pytest.approx((0.5, 1.5), abs=0.05)
+    assert group.faults == ("biased", "too narrow")
+
+
 def test_a_small_ensemble_is_told_what_coverage_to_expect():
     draws = np.random.default_rng(0).standard_normal((11, 4000))
     table = table_of(draws[0], **{f"m{n}": draws[n] for n in range(1, 11)})
