@@ -32,10 +32,12 @@ class Alike:
 
     @cached_property
     def terms(self) -> dict[str, Floats]:
-        """The mean of each of `shape_terms` at each time."""
+        """The mean of each of `shape_terms` at each time. For counts, "z" is the standardized error."""
         if self.is_panel:
-            return {name: self.sums[name] / self.sums["weight"] for name in TERMS}
-        return shape_terms(*(self.sums[name] for name in INTERVAL))
+            terms = {name: self.sums[name] / self.sums["weight"] for name in TERMS}
+        else:
+            terms = shape_terms(*(self.sums[name] for name in INTERVAL))
+        return terms | ({"z": self.sums["error"] / self.sums["weight"]} if "error" in self.sums else {})
 
     @cached_property
     def effective_rows(self) -> Floats:

@@ -163,7 +163,7 @@ def _shapes(alike: Alike) -> list[Shape]:
         "rows"
     ].sum(axis=1)
     return [
-        shape_of(dict(zip(alike.terms, own, strict=True)), size)
+        shape_of(dict(zip(alike.terms, own, strict=True)), size, is_count="error" in alike.sums)
         for own, size in zip(means.T.tolist(), members.tolist(), strict=True)
     ]
 

@@ -16,7 +16,15 @@ from fastscore.columns.arrays import to_float64
 from fastscore.columns.origin import Origin
 from fastscore.columns.schemas import internal
 from fastscore.columns.status import SCORED
-from fastscore.families import Bernoulli, Ensemble, Quantiles
+from fastscore.families import (
+    Bernoulli,
+    Binomial,
+    Ensemble,
+    Hypergeometric,
+    NegativeBinomial,
+    Poisson,
+    Quantiles,
+)
 from fastscore.families.formulas import Formula
 from fastscore.scoring.normal_scores import Z_LOWER, Z_UPPER
 from fastscore.scoring.plan import Plan
@@ -35,6 +43,10 @@ INTERVAL: dict[str, Formula] = {
 _FURTHER: dict[type, dict[str, Formula]] = {
     Bernoulli: {"probability": "mean", "events": "y"},
     Ensemble: {"members": "count"},
+    **{
+        family: {"outcome": "y", "mean": "mean", "variance": "variance"}
+        for family in (Poisson, NegativeBinomial, Binomial, Hypergeometric)
+    },
 }
 # CORP needs sums for each distinct probability. Pooling those that agree to five places bounds their number.
 _PROBABILITY_CELLS = 100_000
@@ -88,6 +100,9 @@ class Reducer:
         if not used.all():
             rows = {name: np.where(used, values, 0.0) for name, values in rows.items()}
 
+        if "variance" in rows:
+            error, variance = rows.pop("outcome") - rows.pop("mean"), rows.pop("variance")
+            rows["error"] = rows["weight"] * error / np.sqrt(np.where(variance > 0, variance, np.inf))
         members = np.unique(rows["members"][used]).astype(int).tolist() if "members" in rows else ()
         keyed, intervals = {}, self._usual
         if "events" in rows:

@@ -115,14 +115,8 @@ def shape_faults(shape: Shape, noise: Noise, errors: float) -> list[Fault]:
 
     # Where only the bulk is measured, skew passes for some bias and spread.
     margin = NEGLIGIBLE if shape.exact else max(NEGLIGIBLE, abs(skew))
-    # So does a wrong spread of skewed counts: their median moves although their mean is right.
-    least_bias = (
-        margin
-        if shape.exact or not 0 < shape.spread < math.inf
-        else max(margin, abs(math.log(shape.spread)) / 2)
-    )
-    bias_error = noise.z if shape.exact else noise.bias * centre_spread
-    if abs(shape.bias) > max(least_bias, errors * bias_error) or (hidden and not shape.exact):
+    bias_error = noise.z if shape.exact else max(noise.z, noise.bias * centre_spread)
+    if abs(shape.bias) > max(margin, errors * bias_error) or (hidden and not shape.exact):
         faults.append(Fault("biased", f"outcomes lie {'above' if shape.bias > 0 else 'below'} the forecasts"))
     if shape.exact or not hidden or centre_spread == math.inf:
         spreads = [shape.spread, centre_spread] if shape.exact and not hidden else [shape.spread]

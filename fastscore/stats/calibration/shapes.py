@@ -65,9 +65,12 @@ def shape_terms(lower: Floats, upper: Floats, z_lower: Floats, z_upper: Floats) 
     return terms | {"z": z, "squared_z": z * z, "inexact": 1.0 * inexact, "below": below, "above": above}
 
 
-def shape_of(means: dict[str, float], members: float = math.inf) -> Shape:
-    """From the means of `shape_terms`, and an ensemble's number of `members`."""
-    components, exact = [means[name] for name in COMPONENTS], not means["inexact"]
+def shape_of(means: dict[str, float], members: float = math.inf, *, is_count: bool = False) -> Shape:
+    """From the means of `shape_terms`, and an ensemble's number of `members`.
+
+    A count's median moves with its spread, so its bias is the mean of its standardized errors, given as "z".
+    """
+    components, exact = [means[name] for name in COMPONENTS], not (means["inexact"] or is_count)
     # A rank among m members is a binomial draw from the true PIT, which shrinks its components thus.
     linear = 1 - 1 / (members + 1)
     quadratic = linear * (1 - 2 / (members + 1))
@@ -78,10 +81,9 @@ def shape_of(means: dict[str, float], members: float = math.inf) -> Shape:
     else:
         bias, spread = bias_and_spread(components[0] / linear, components[1] / (quadratic or 1.0))
         spread = spread if quadratic else math.nan
+    bulk, bias = None if exact else (bias, spread), means["z"] if is_count else bias
     tails = Tails(means["below"], means["above"], resolved=exact or 1 / _RESOLVED - 1 <= members < math.inf)
-    return Shape(
-        bias, spread, exact, components, tails, None if exact else (bias, spread), (quadratic or 1.0) ** -0.5
-    )
+    return Shape(bias, spread, exact, components, tails, bulk, (quadratic or 1.0) ** -0.5)
 
 
 def shape_of_levels(coverage: QuantileCoverage) -> Shape:

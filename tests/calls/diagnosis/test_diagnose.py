@@ -196,6 +196,15 @@ def test_a_small_ensemble_does_not_understate_its_faults(series):
     assert group.faults == ("biased", "too narrow")
 
 
+@pytest.mark.parametrize("series", [1, 20])
+def test_overdispersed_counts_with_the_right_mean_are_not_biased(series):
+    y = np.random.default_rng(0).negative_binomial(3, 0.5, (series, 10_000 // series))
+    (group,) = diagnose(table_of(y), fs.Poisson(mean=3), seed=0).groups
+    assert group.bias == pytest.approx((y.mean() - 3) / np.sqrt(3))
+    assert "too narrow" in group.faults
+    assert "biased" not in group.faults
+
+
 def test_a_small_ensemble_is_told_what_coverage_to_expect():
     draws = np.random.default_rng(0).standard_normal((11, 4000))
     table = table_of(draws[0], **{f"m{n}": draws[n] for n in range(1, 11)})
