@@ -99,7 +99,7 @@ def _add_scattered(
             recent[_SUMS * group + 2 * column + 1] += term * deviation
     # Visit every group or every row's group, whichever is fewer.
     for index in range(min(len(sums), stop - start)):
-        group = np.uint32(index) if len(sums) <= stop - start else group_of(codes, start + index)
+        group = index if len(sums) <= stop - start else codes[start + index]
         own = recent[_SUMS * group :]
         for place in range(_SUMS):
             sums[group, place // 2, place % 2] += own[place]
