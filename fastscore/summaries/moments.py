@@ -182,7 +182,7 @@ def _merge_moments(major: np.ndarray, minor: np.ndarray, p: float, q: float, mer
 
 @kernel(
     reads(int32),
-    *(reads(int64, 2), reads(float64, 2), writes(float64, 3), reads(float64, 2)),
+    *(reads(int64, 2), reads(float64, 2), reads(float64, 3), reads(float64, 2)),
     *(writes(int64, 2), writes(float64, 2), writes(float64, 3), writes(float64, 2)),
 )
 def merge_rows(
@@ -196,7 +196,7 @@ def merge_rows(
     all_moments: np.ndarray,
     all_histogram: np.ndarray,
 ) -> None:
-    """Merge each row of the first four arrays into row codes[row] of the last four, which start as zeros."""
+    """Merge each row of the first four arrays into row codes[row] of the last four."""
     for row in range(len(codes)):
         group = codes[row]
         for status in range(counts.shape[1]):
@@ -215,8 +215,10 @@ def merge_rows(
         )
         for score in range(moments.shape[1]):
             merged, added = all_moments[group, score], moments[row, score]
-            major, minor = (merged, added) if p >= q else (added, merged)
-            _merge_moments(major, minor, max(p, q), min(p, q), merged)
+            if p >= q:
+                _merge_moments(merged, added, p, q, merged)
+            else:
+                _merge_moments(added, merged, q, p, merged)
         for bin in range(histogram.shape[1]):
             all_histogram[group, bin] = (
                 all_histogram[group, bin] * old_scale + histogram[row, bin] * new_scale

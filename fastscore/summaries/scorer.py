@@ -19,7 +19,7 @@ from fastscore.families import Forecast
 from fastscore.scoring.plan import Plan, Scores
 from fastscore.summaries.layout import Layout
 from fastscore.summaries.summary import Summary
-from fastscore.summaries.totals import summed
+from fastscore.summaries.totals import Rows
 from fastscore.summaries.weights import check_weights, weighed
 
 MOST_BINS = 10_000
@@ -98,13 +98,12 @@ class Summarizer:
         status, weights = computed.status, None
         if self._weights is not None:
             weights, status = weighed(self._plan, self._weights, batch, status, origin)
-        scores: dict[str, Any] = {
-            name: computed.pit_interval if name == "pit" else computed.values[name]
-            for name in self._layout.terms
-        }
+        values: list[Any] = [
+            computed.pit_interval if name == "pit" else computed.values[name] for name in self._layout.terms
+        ]
         groups = group_rows(batch, self._layout.by)
-        totals = summed(groups, status, weights, scores, self._layout.bins, computed.crossing)
-        return Summary(self._layout, [totals])
+        rows = Rows(groups, status, weights, values, self._layout.bins, computed.crossing)
+        return Summary(self._layout, [rows.smallest()])
 
 
 class Scorer:

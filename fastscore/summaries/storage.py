@@ -2,7 +2,9 @@
 
 import base64
 import json
+import math
 from dataclasses import asdict
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +13,7 @@ from pyarrow.fs import FileType
 
 from fastscore.scoring.pooled import Pooled
 from fastscore.summaries.layout import Layout
+from fastscore.summaries.tabulation import SortedTotals, count
 from fastscore.summaries.totals import COUNT_FIELDS, CROSSING, Totals
 from fastscore.system.locations import Location, PathOrUri, locate
 
@@ -18,26 +21,38 @@ FORMAT_VERSION = 2  # format 1 lacks pooled scores, scaling and transforms, and 
 _METADATA_KEY = b"fastscore.summary"
 _STATE = "_fastscore_state"  # a group's weights, moments and histogram, end to end
 _CROSSING = "_fastscore_crossing"  # there only if some forecast crosses
+_MOST_ROW_GROUPS = 8  # the state is copied for one at a time
 
 
-def save(layout: Layout, totals: Totals, table: pa.Table, ledger: frozenset[str], path: PathOrUri) -> None:
+def save(
+    layout: Layout, totals: SortedTotals, table: pa.Table, ledger: frozenset[str], path: PathOrUri
+) -> None:
     target = locate(path)
     if target.info().type != FileType.NotFound and _description(target) is None:
         raise FileExistsError(f"{target} exists and is not a saved summary, so it is left as it is")
-    flat = [array.reshape(len(totals), int(np.prod(array.shape[1:]))) for array in totals.arrays[1:]]
-    state = np.hstack(flat)
-    column = pa.FixedSizeListArray.from_arrays(state.ravel(), state.shape[1])
     # Parquet changes some types, such as timestamps in seconds.
     key_schema = base64.b64encode(totals.keys.schema.serialize()).decode()
     version = FORMAT_VERSION if layout.pooled or layout.scaled_by or layout.transform else 1
     description = json.dumps(
         {"version": version, **asdict(layout), "key_schema": key_schema, "ledger": sorted(ledger)}
     )
-    if totals.counts[:, CROSSING].any():
-        table = table.append_column(_CROSSING, pa.array(totals.counts[:, CROSSING]))
-    table = table.append_column(_STATE, column).replace_schema_metadata({_METADATA_KEY: description})
-    with target.at(target.identity).replacing() as handle:
-        pq.write_table(table, handle, write_page_checksum=True)
+    if (crossing := totals.gathered(partial(count, CROSSING))).any():
+        table = table.append_column(_CROSSING, pa.array(crossing))
+    kind = pa.list_(pa.float64(), _state(totals.chunks[0]).shape[1])
+    schema = table.schema.append(pa.field(_STATE, kind)).with_metadata({_METADATA_KEY: description})
+    step = max(1, math.ceil(len(table) / min(len(totals.chunks), _MOST_ROW_GROUPS)))
+    with (
+        target.at(target.identity).replacing() as handle,
+        pq.ParquetWriter(handle, schema, write_page_checksum=True) as writer,
+    ):
+        for start in range(0, len(table), step):
+            state = totals.gathered(_state, range(len(table))[start : start + step])
+            column = pa.FixedSizeListArray.from_arrays(state.ravel(), state.shape[1])
+            writer.write_table(table.slice(start, step).append_column(_STATE, column))
+
+
+def _state(totals: Totals) -> np.ndarray:
+    return np.hstack([array.reshape(len(totals), math.prod(array.shape[1:])) for array in totals.arrays[1:]])
 
 
 def load(path: PathOrUri) -> tuple[Layout, Totals, frozenset[str]]:

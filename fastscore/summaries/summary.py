@@ -4,26 +4,23 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 
 from fastscore.columns.key_merging import in_common_types
-from fastscore.columns.keys import sort_order
 from fastscore.summaries import display, storage
+from fastscore.summaries.accumulation import Accumulation
 from fastscore.summaries.layout import Layout
-from fastscore.summaries.moments import CENTRE, INFINITE, OFFSET, SPREAD, TOTAL, VARIETY
-from fastscore.summaries.totals import COUNT_FIELDS, CROSSING, Totals, merged
+from fastscore.summaries.moments import INFINITE
+from fastscore.summaries.tabulation import SortedTotals, count
+from fastscore.summaries.totals import COUNT_FIELDS, CROSSING, Part
 
 if TYPE_CHECKING:
     import xarray
 
-# Roughly what handling one part costs, in the time that one of its rows takes.
-_PART_COST = 64
-_LEAST_BACKLOG = 4096
 _PRINTED_WIDTH = 120
 
 
@@ -36,14 +33,10 @@ class Summary:
     """Counts, mean scores and PIT histograms by group. `a + b` and `sum(...)` merge summaries."""
 
     def __init__(
-        self, layout: Layout, parts: Sequence[Totals], backlog: int = 0, ledger: frozenset[str] = frozenset()
+        self, layout: Layout, parts: Sequence[Part] | Accumulation, ledger: frozenset[str] = frozenset()
     ) -> None:
-        # Parts wait until they outweigh the first, so that no group is merged again for every batch.
-        if backlog > max(len(parts[0]), _LEAST_BACKLOG):
-            parts, backlog = [merged(parts)], 0
         self._layout = layout
-        self._parts = tuple(parts)
-        self._backlog = backlog
+        self._totals = parts if isinstance(parts, Accumulation) else Accumulation(parts)
         self._ledger = ledger  # a digest for each file that it holds, and the job that was run on it
 
     @property
@@ -68,64 +61,43 @@ class Summary:
                 f"both summaries hold the same job on the same {files}, so the rows would count twice. "
                 "If this run is a retry, the total has them already"
             )
-        parts = self._parts + other._parts
-        if parts[0].keys.schema != parts[-1].keys.schema:
-            ours, theirs = merged(self._parts), merged(other._parts)
-            first, second = in_common_types(ours.keys, theirs.keys)
-            parts = replace(ours, keys=first), replace(theirs, keys=second)
-        backlog = self._backlog + other._backlog + len(other._parts[0]) + _PART_COST
-        return Summary(self._layout, parts, backlog, self._ledger | other._ledger)
+        ours, theirs = self._totals, other._totals
+        if ours.key_schema != theirs.key_schema:
+            first, second = in_common_types(ours.keys(), theirs.keys())
+            ours, theirs = ours.with_keys(first), theirs.with_keys(second)
+        return Summary(self._layout, ours + theirs, self._ledger | other._ledger)
 
     def holding(self, ledger: frozenset[str]) -> Summary:
         """This summary, noted to be that of some files, which a merge then refuses to count again."""
-        return Summary(self._layout, self._parts, self._backlog, ledger)
+        return Summary(self._layout, self._totals, ledger)
 
     def __radd__(self, other: int) -> Summary:
         return self if isinstance(other, int) and other == 0 else NotImplemented
 
-    def __reduce__(self) -> tuple[type, tuple[Layout, list[Totals], int, frozenset[str]]]:
-        return Summary, (self._layout, [merged(self._parts)], 0, self._ledger)
+    def __reduce__(self) -> tuple[type, tuple[Layout, Accumulation, frozenset[str]]]:
+        return Summary, (self._layout, self._totals, self._ledger)
 
     @cached_property
-    def _totals(self) -> Totals:
-        totals = merged(self._parts)
-        return totals.take(sort_order(totals.keys)) if self.by else totals
+    def _sorted(self) -> SortedTotals:
+        return SortedTotals(self._totals.chunks())
 
     @cached_property
     def table(self) -> pa.Table:
         """A row for each group, sorted by the `by` columns. What too few rows leave undefined is null."""
-        totals = self._totals
-        total, variety = totals.weights[:, TOTAL], totals.weights[:, VARIETY]
-        columns = [*totals.keys.columns, *(pa.array(counts) for counts in totals.counts.T[:CROSSING])]
-        with np.errstate(all="ignore"):
-            states = dict(zip(self._layout.terms, totals.moments.transpose(1, 2, 0), strict=True))
-            means = {
-                name: np.where(total > 0, state[CENTRE] + state[OFFSET], np.nan)
-                for name, state in states.items()
-            }
-            for score in self.scores:
-                if pooled := self._layout.pooled.get(score):
-                    columns.append(pa.array(pooled.value(*map(means.get, pooled.terms)), from_pandas=True))
-                else:
-                    columns.append(pa.array(means[score], mask=total == 0))
-                    columns.append(pa.array(states[score][SPREAD] / np.sqrt(variety), mask=variety == 0))
-            if self._layout.bins:
-                shares = (totals.histogram / total[:, None])[total > 0]
-                offsets = np.concatenate([[0], np.cumsum(total > 0)]) * self._layout.bins
-                columns.append(pa.ListArray.from_arrays(offsets, shares.ravel(), mask=pa.array(total == 0)))
-        return pa.table(columns, names=self._layout.columns)
+        return self._sorted.table(self._layout)
 
     @property
     def infinite(self) -> dict[str, int]:
         """For each score, how many rows had an infinite value and so made a mean infinite."""
-        counts = dict(zip(self._layout.terms, self._totals.moments[:, :, INFINITE].sum(axis=0), strict=True))
+        rows = np.sum([chunk.moments[:, :, INFINITE].sum(axis=0) for chunk in self._totals.chunks()], axis=0)
+        counts = dict(zip(self._layout.terms, rows, strict=True))
         counts |= {name: max(counts[term] for term in one.terms) for name, one in self._layout.pooled.items()}
         return {name: int(counts[name]) for name in self.scores}
 
     @property
     def crossing_by_group(self) -> np.ndarray:
         """For each row of `table`, how many of its scored forecasts have quantiles that cross."""
-        return self._totals.counts[:, CROSSING].copy()
+        return self._sorted.gathered(partial(count, CROSSING))
 
     @property
     def crossing(self) -> int:
@@ -166,7 +138,7 @@ class Summary:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write `table` and all that merging needs as a Parquet file, whole or not at all."""
-        storage.save(self._layout, self._totals, self.table, self._ledger, path)
+        storage.save(self._layout, self._sorted, self.table, self._ledger, path)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Summary:

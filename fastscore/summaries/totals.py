@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from fastscore.columns.grouping import Groups, group_rows
+from fastscore.columns.grouping import Groups
 from fastscore.columns.status import INVALID, SCORED
 from fastscore.compilation import int32, int64, kernel, reads, uint8, writes
 from fastscore.summaries import moments
@@ -19,7 +20,11 @@ from fastscore.summaries.pit_histogram import spread_over_bins
 COUNT_FIELDS = ("n", "n_missing", "n_invalid")
 CROSSING = len(COUNT_FIELDS)  # one more count follows those: the scored rows whose quantiles cross
 MOST_GROUPS = 10_000_000  # about 3 GB with the default scores
+MOST_CELLS = 100_000_000  # groups times bins: 800 MB
+_FEW_GROUPS = 256
 _ONE_GROUP = np.empty(0, np.int32)
+
+Values = np.ndarray | tuple[np.ndarray, np.ndarray]  # a score's, or the lower and upper ends of the PIT
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,42 +55,117 @@ class Totals:
     def arrays(self) -> tuple[np.ndarray, ...]:
         return self.counts, self.weights, self.moments, self.histogram
 
-    def take(self, rows: np.ndarray) -> Totals:
-        return Totals(self.keys.take(rows), *(array[rows] for array in self.arrays))
+    @property
+    def scores(self) -> int:
+        return self.moments.shape[1]
+
+    @property
+    def bins(self) -> int:
+        return self.histogram.shape[1]
+
+    @property
+    def nbytes(self) -> int:
+        return len(self) * group_bytes(self)
+
+    def row_codes(self, codes: np.ndarray) -> np.ndarray:
+        return codes
+
+    def absorb(self, codes: np.ndarray, arrays: Sequence[np.ndarray]) -> None:
+        """Merge each row of some totals' `arrays` into the group of its code, in place."""
+        moments.merge_rows(codes, *arrays, *self.arrays)
 
 
-def merged(parts: Sequence[Totals]) -> Totals:
-    """One row for each distinct key of `parts`, merged in the order given."""
-    if len(parts) == 1:
-        return parts[0]
-    groups = group_rows(pa.concat_batches([part.keys for part in parts]), parts[0].keys.schema.names)
-    if len(groups.keys) > MOST_GROUPS:
-        raise ValueError(
-            f"there are more than {MOST_GROUPS:,} groups of {', '.join(groups.keys.schema.names)}; is one of "
-            "these columns an id? Use score for a value in each row"
-        )
-    result = Totals.zeros(groups.keys, parts[0].moments.shape[1], parts[0].histogram.shape[1])
-    start = 0
-    for part in parts:
-        codes = (
-            np.zeros(len(part), np.int32) if groups.codes is None else groups.codes[start : start + len(part)]
-        )
-        # Arrays that came from another process may be read-only.
-        part_moments = np.require(part.moments, requirements=["C", "W"])
-        moments.merge_rows(codes, part.counts, part.weights, part_moments, part.histogram, *result.arrays)
-        start += len(part)
-    return result
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """A batch's scores as they are. Where groups have only a row or two, that is smaller than totals."""
+
+    groups: Groups
+    status: np.ndarray
+    weights: np.ndarray | None
+    values: Sequence[Values]
+    bins: int
+    crossing: np.ndarray | None
+
+    def __len__(self) -> int:
+        return len(self.groups.keys)
+
+    @property
+    def keys(self) -> pa.RecordBatch:
+        return self.groups.keys
+
+    @property
+    def scores(self) -> int:
+        return len(self.values)
+
+    @property
+    def nbytes(self) -> int:
+        floats = self.scores + bool(self.bins) + (self.weights is not None)
+        return len(self.status) * (8 * floats + 5)  # and a code and a status
+
+    def row_codes(self, codes: np.ndarray) -> np.ndarray:
+        """Each row's code, given each group's."""
+        return codes[self.groups.codes]
+
+    @classmethod
+    def joined(cls, parts: Sequence[Rows], chosen: Sequence[Any], groups: Groups) -> Rows:
+        """The `chosen` rows of each part, in `groups`."""
+        fields = [(part.status, part.weights, tuple(part.values), part.crossing) for part in parts]
+        status, weights, values, crossing = _joined(fields, chosen, [len(part.status) for part in parts])
+        return cls(groups, status, weights, values, parts[0].bins, crossing)
+
+    def summed(self) -> Totals:
+        scores = dict(enumerate(self.values))
+        return summed(self.groups, self.status, self.weights, scores, self.bins, self.crossing)
+
+    def smallest(self) -> Part:
+        """These rows or their totals."""
+        check_groups(self.keys, self.bins)
+        is_sparse = len(self) > _FEW_GROUPS and 2 * self.nbytes < len(self) * group_bytes(self)
+        return self if is_sparse else self.summed()
+
+
+Part = Totals | Rows
+
+
+def _joined(arrays: Sequence[Any], chosen: Sequence[Any], sizes: Sequence[int]) -> Any:
+    """Each of `arrays` may also be a tuple of such. None is False throughout, unless all are None."""
+    if isinstance(arrays[0], tuple):
+        return tuple(_joined(field, chosen, sizes) for field in zip(*arrays, strict=True))
+    if all(array is None for array in arrays):
+        return None
+    each = zip(arrays, chosen, sizes, strict=True)
+    return np.concatenate([(np.zeros(size, bool) if one is None else one)[rows] for one, rows, size in each])
+
+
+def group_bytes(part: Part) -> int:
+    """What the totals of one group take."""
+    return 8 * (
+        CROSSING + 1 + len(moments.WEIGHT_FIELDS) + part.scores * len(moments.MOMENT_FIELDS) + part.bins
+    )
+
+
+def most_groups(bins: int) -> int:
+    return min(MOST_GROUPS, MOST_CELLS // max(bins, 1))
+
+
+def check_groups(keys: pa.RecordBatch, bins: int) -> None:
+    if len(keys) <= (most := most_groups(bins)):
+        return
+    problem = f"there are more than {most:,} groups of {', '.join(keys.schema.names)}"
+    if most < MOST_GROUPS:
+        raise ValueError(f"{problem}, which is the limit for histograms of {bins:,} bins: ask for fewer bins")
+    raise ValueError(f"{problem}; is one of these columns an id? Use score for a value in each row")
 
 
 def summed(
     groups: Groups,
     status: np.ndarray,
     weights: np.ndarray | None,
-    scores: Mapping[str, np.ndarray | tuple[np.ndarray, np.ndarray]],
+    scores: Mapping[Any, Values],
     bins: int,
     crossing: np.ndarray | None = None,
 ) -> Totals:
-    """The totals of one batch. A score given as (lower, upper) is the PIT's interval."""
+    """The totals of one batch."""
     totals = Totals.zeros(groups.keys, len(scores), bins)
     if not len(status):
         return totals

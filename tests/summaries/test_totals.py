@@ -138,19 +138,3 @@ def test_intervals_are_spread_over_the_histogram_and_the_moments(cuts):
     square = np.average((lower**2 + lower * upper + upper**2) / 3, weights=weights)
     assert row["x"] == close(mean)
     assert row["x_std"] == close(math.sqrt((square - mean**2) / (1 - 22 / 64)))
-
-
-def test_many_groups_are_not_merged_again_for_every_batch(monkeypatch):
-    from fastscore.summaries import summary, totals
-
-    merged_rows = []
-    monkeypatch.setattr(
-        summary, "merged", lambda parts: merged_rows.extend(map(len, parts)) or totals.merged(parts)
-    )
-    total = 0
-    for start in range(0, 200_000, 500):
-        groups = group_rows(pa.record_batch({"id": np.arange(start, start + 500)}), ["id"])
-        part = summed(groups, np.zeros(500, np.uint8), None, {"x": np.ones(500)}, 0)
-        total += Summary(Layout(("id",), ("x",), 0, False), [part])
-    assert total.table["id"].to_pylist() == list(range(200_000))
-    assert sum(merged_rows) < 4 * 200_000
