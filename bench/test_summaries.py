@@ -1,4 +1,7 @@
-"""A summary should cost little more than the scores themselves."""
+"""A summary should cost little more than the scores themselves, and little memory for each group."""
+
+import subprocess
+import sys
 
 import numpy as np
 import pyarrow as pa
@@ -31,4 +34,35 @@ def test_evaluate_in_memory(race, size, keys):
         floor=0.77,
         rows=rows,
         agree=agree,
+    )
+
+
+# The process reports its own peak: getrusage would include that of the parent, from before the exec.
+MANY_GROUPS = r"""
+import re, sys, numpy as np, pyarrow as pa, fastscore as fs
+groups, rng = int(sys.argv[1]), np.random.default_rng(7)
+rows, step = 4 * groups, 100_000
+cells = (np.arange(start, min(start + step, rows)) % groups for start in range(0, rows, step))
+batches = (pa.record_batch({"cell": cell * 1_000_003, "y": rng.normal(size=len(cell))}) for cell in cells)
+stream = pa.RecordBatchReader.from_batches(pa.schema({"cell": pa.int64(), "y": pa.float64()}), batches)
+table = fs.evaluate(stream, fs.Normal(loc=0, scale=1), "y", by="cell", threads=2).table
+assert len(table) == groups and (table["n"].to_numpy() == 4).all()
+print(re.search(r"VmHWM:\s*(\d+)", open("/proc/self/status").read())[1])
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_memory_for_each_group(limit, size):
+    def peak(groups):
+        return 1024 * int(subprocess.check_output([sys.executable, "-c", MANY_GROUPS, str(groups)]))
+
+    peak(size(3e5))  # compiles, which would otherwise count against the smaller run
+    few, many = size(1e6), size(3e6)
+    small, large, histograms = peak(few), peak(many), 2 * 10 * 8  # in the state, and in the table
+    limit("Peak memory, a million groups", small / 1e6, 500 + 300 + histograms / 2, "MB")
+    limit(
+        "Memory for each further group, beside its histogram",
+        (large - small) / (many - few) - histograms,
+        300,
+        "bytes",
     )

@@ -24,6 +24,11 @@ def load(array: Any, index: int) -> Lanes:
 
 
 @primitive
+def load_anew(array: Any, index: int) -> Any:
+    """The one number array[index], read each time, since another thread may change it."""
+
+
+@primitive
 def store(array: Any, index: int, values: Lanes) -> Any:
     """array[index : index + WIDTH] = values, for float64 or 64-bit integers."""
 

@@ -4,14 +4,14 @@ from typing import Any, NamedTuple
 
 from fastscore.compilation import inline
 from fastscore.compilation.lanes import WIDTH, Lanes, Mask
-from fastscore.compilation.memory import load, store
+from fastscore.compilation.memory import load, load_anew, store
 
 
 class Items(NamedTuple):
     """The lists of WIDTH rows side by side, in a private copy that formulas may reorder.
 
     All of a family's lists have the same `size`. Past its `length`, a row holds the parameter's padding.
-    There is room for one more item after `size`.
+    There is room for one more item after `size`. The last number in `values` is the flag of `is_stopped`.
     """
 
     values: Any
@@ -31,6 +31,16 @@ def item(items: Items, position: int) -> Lanes:
 @inline
 def put(items: Items, position: int, value: Lanes) -> None:
     store(items.values, position * WIDTH, value)
+
+
+def request_stop(values: Any) -> None:
+    """From another thread, ask the kernel that works on these `values` to return at once, with any result."""
+    values[-1] = 1.0
+
+
+@inline
+def is_stopped(values: Any) -> bool:
+    return load_anew(values, len(values) - 1) != 0.0
 
 
 @inline

@@ -44,6 +44,7 @@ class Parameter:
     hoisted: bool = False  # when all rows share it, compile a kernel that works out its terms once
     stretches: bool = True  # a list of one item is repeated to the length of the family's other lists
     sorted_for: str | None = None  # a formula that sorts this list, which reading it can do faster
+    paired_for: str | None = None  # a formula that may visit every pair of this list's items
     words: tuple[str, ...] = ()  # strings that choose a setting, and name no column
     named_by: str | None = None  # the parameter that names this list's items, as its own labels may too
     name: str = ""

@@ -11,12 +11,17 @@ from fastscore.columns.status import INVALID
 from fastscore.compilation import float64, int64, kind_of, reads
 from fastscore.families.forecast import Forecast
 from fastscore.families.formulas import Formula, Rule
+from fastscore.families.items import request_stop
 from fastscore.families.parameters import Parameter
 from fastscore.scoring.feeds import Feed, Placed, Shape, as_array
 from fastscore.scoring.list_inputs import LIST_KINDS, list_input, longest_list
 from fastscore.scoring.program import COLUMN, NUMBER, program
+from fastscore.system.threads import interruptibly
 
 MAX_ITEMS = 1_000_000  # in one row's list; a kernel works on a copy of WIDTH such lists
+
+_LONG_WORK = 10_000_000  # items, which may take a tenth of a second
+_PAIRS_AN_ITEM = 16
 
 _DRAW_SLOTS = (("counter", None, reads(int64)), ("stream", None, int64))
 
@@ -90,6 +95,9 @@ class Job:
             narrow.append(("members", bits))
         self.program = program(formulas, (*slots, *last), results, tuple(narrow))
         self._sorted = self._lists and [n for n in self._lists if slots[n][1].sorted_for in self.program.used]
+        self._visits_pairs = self._lists and any(
+            slots[n][1].paired_for in self.program.used - deferred.keys() for n in self._lists
+        )
 
     @property
     def _family(self) -> str:
@@ -98,7 +106,7 @@ class Job:
     @property
     def row_cost(self) -> int:
         """A row's weight in sizing blocks. Lists cost more to set up, so their blocks hold more numbers."""
-        return max(1, *(self._inputs[number].length // 16 for number in self._lists)) if self._lists else 1
+        return max(1, self._work(max((self._inputs[n].length for n in self._lists), default=0)) // 16)
 
     def run(
         self, shape: Shape, start: int, outputs: Sequence[Any], status: NDArray[np.uint8], draws: Draws | None
@@ -137,12 +145,26 @@ class Job:
         return blocks
 
     def _call(self, blocks: list[Any], outputs: Sequence[Any], status: Any, draws: Draws | None) -> int:
-        if self._lists:
-            self._complete_lists(blocks)
-        return self.program.kernel((*blocks, *(draws or ()), *self.program.constants), tuple(outputs), status)
+        size = self._complete_lists(blocks) if self._lists else 0
+        arguments = (*blocks, *(draws or ()), *self.program.constants), tuple(outputs), status
+        if not size or len(status) * self._work(size) < _LONG_WORK:
+            return self.program.kernel(*arguments)
 
-    def _complete_lists(self, blocks: list[Any]) -> None:
-        """Make each block of lists a kernel's input, with single numbers stretched along the other lists."""
+        def stop_all() -> None:
+            for number in self._lists:
+                request_stop(blocks[number].copy)
+
+        return interruptibly(lambda: self.program.kernel(*arguments), stop_all)
+
+    def _work(self, size: int) -> int:
+        """That of a row whose lists have `size` items, counted in items."""
+        return max(size, size * size // _PAIRS_AN_ITEM) if self._visits_pairs else size
+
+    def _complete_lists(self, blocks: list[Any]) -> int:
+        """Make each block of lists a kernel's input, and give the longest list's size.
+
+        Single numbers are stretched along the other lists.
+        """
         stretched = [number for number, stretches in self._lists.items() if stretches]
         leader: Placed = blocks[next((n for n in self._lists if n not in stretched), min(self._lists))]
         size = max(longest_list(blocks[number]) for number in self._lists)
@@ -154,6 +176,7 @@ class Job:
             if number in stretched:
                 blocks[number] = (*blocks[number][:2], leader[2], 0)
             blocks[number] = list_input(blocks[number], size, number in self._sorted)
+        return size
 
     def fault(self, shape: Shape, row: int, code: int) -> Fault:
         """Explain the status `code` of an invalid row."""

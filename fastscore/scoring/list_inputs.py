@@ -57,12 +57,14 @@ def list_input(block: Placed, size: int, sorts: bool) -> ListInput:
         places = np.resize(step, size)  # another of the forecast's lists may be longer
     else:
         places = _ADJACENT if step == 1 else np.arange(size) * step
-    network, (work, copy) = _NO_NETWORK[values.dtype], networks.room(size)
+    network, (work, room) = _NO_NETWORK[values.dtype], networks.room(size)
     if sorts and size >= networks.SHORTEST and size * len(starts) >= _WORTH_A_NETWORK:
         address = networks.network_address(size, values.itemsize, bool(len(places)))
         tile = np.empty(len(places) * WIDTH, values.dtype), np.arange(WIDTH), np.arange(len(places)) * WIDTH
         network = Network(address, size, aligned_array(work), tile)
-    return ListInput(values, starts, lengths, places, aligned_array(copy), network)
+    copy = aligned_array(room + 1)
+    copy[-1] = 0.0  # not stopped
+    return ListInput(values, starts, lengths, places, copy, network)
 
 
 def longest_list(block: Placed) -> int:

@@ -28,7 +28,7 @@ from fastscore.compilation.memory import (
     store,
 )
 from fastscore.compilation.networks import run_network
-from fastscore.families.items import Items
+from fastscore.families.items import Items, is_stopped
 from fastscore.scoring.checks import is_between, is_nan, is_sound, no_suspects, suspect_outside
 from fastscore.scoring.draws import Counter
 from fastscore.scoring.list_inputs import ListInput
@@ -62,7 +62,9 @@ def read_counter(keys: Any, row: int) -> Counter:
 
 @inline
 def _lengths(lists: ListInput, row: int) -> Bits:
-    return load(lists.lengths, min(row, len(lists.lengths) - WIDTH))
+    """Once the kernel is stopped, all lists are empty."""
+    lengths = load(lists.lengths, min(row, len(lists.lengths) - WIDTH))
+    return lengths & 0 if is_stopped(lists.copy) else lengths
 
 
 @inline

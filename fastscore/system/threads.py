@@ -2,9 +2,10 @@
 
 import itertools
 import numbers
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 from fastscore.system.capacity import usable_cores, usable_memory
@@ -14,6 +15,8 @@ Result = TypeVar("Result")
 
 
 _BYTES_FOR_LIBRARIES = 300_000_000
+_POLL_SECONDS = 0.1
+_worker = threading.local()
 
 
 def thread_count(threads: int | None, bytes_each: int = 0) -> int:
@@ -34,7 +37,8 @@ def ordered_map(function: Callable[[Item], Result], items: Iterable[Item], threa
         yield from map(function, itertools.chain(first, remaining))
         return
     # A pool for each call: a shared one would hang after a fork, and starve nested callers.
-    pool = ThreadPoolExecutor(threads, thread_name_prefix="fastscore")
+    abandoned = threading.Event()
+    pool = ThreadPoolExecutor(threads, "fastscore", setattr, (_worker, "abandoned", abandoned))
     try:
         pending = deque(pool.submit(function, item) for item in first)
         first.clear()
@@ -45,4 +49,23 @@ def ordered_map(function: Callable[[Item], Result], items: Iterable[Item], threa
         while pending:
             yield pending.popleft().result()
     finally:
+        abandoned.set()
         pool.shutdown(cancel_futures=True)
+
+
+def interruptibly(work: Callable[[], Result], stop: Callable[[], None]) -> Result:
+    """Do long compiled `work` on a thread of its own, so that this one hears Ctrl-C or the end of its map.
+
+    `stop` must make the work end soon.
+    """
+    abandoned = getattr(_worker, "abandoned", None)
+    with ThreadPoolExecutor(1, "fastscore") as pool:
+        try:
+            future = pool.submit(work)
+            while not wait([future], _POLL_SECONDS).done:
+                if abandoned and abandoned.is_set():
+                    raise CancelledError
+        except BaseException:
+            stop()
+            raise
+    return future.result()

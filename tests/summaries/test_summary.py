@@ -119,8 +119,8 @@ def test_keys_merge_across_types(first, second, keys):
 
 
 def test_keys_without_a_common_type_do_not_merge():
-    with pytest.raises(ValueError, match="'key' is bool in one and string in the other"):
-        by_key([True]) + by_key(["a"])
+    with pytest.raises(ValueError, match="'key' is string in one and bool in the other"):
+        by_key(["a"]) + by_key([True])
 
 
 def test_the_printed_summary_counts_infinite_scores():

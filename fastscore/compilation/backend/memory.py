@@ -45,6 +45,16 @@ def load(typing: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
+def load_anew(typing: Any, array: Any, index: Any) -> Any:
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, array, arguments[0], arguments[1], 1)
+        return builder.load_atomic(address, "monotonic", array.dtype.bitwidth // 8)
+
+    return array.dtype(array, types.int64), emit
+
+
+@intrinsic
 def store(typing: Any, array: Any, index: Any, values: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

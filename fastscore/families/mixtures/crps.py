@@ -5,6 +5,7 @@ inflate both, and their difference would lose its digits. The second term, less 
 `baseline`, which does not depend on x. Lengths are halved on the way, so that no difference overflows.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from fastscore.compilation.lanes import (
     splat,
     where,
 )
-from fastscore.families.items import Items
+from fastscore.families.items import Items, is_stopped, request_stop
 from fastscore.families.mixtures import shapes
 from fastscore.families.mixtures.components import (
     Mixture,
@@ -33,6 +34,7 @@ from fastscore.families.mixtures.components import (
 )
 from fastscore.families.mixtures.sums import mean
 from fastscore.special.elementary import INF, from_index
+from fastscore.system.threads import interruptibly
 
 # From this many components on, the lanes work on one row at a time.
 LONG = 48
@@ -92,6 +94,8 @@ def _sum_lanes(values: Lanes) -> float:
 def _pairs_within_row(mixture: Mixture, row: int, length: int, pivot: Lanes) -> float:
     result, share = splat(0.0), 1.0 / lane(mixture.total, row)
     for first in range(0, length, WIDTH):
+        if is_stopped(mixture.centres.values):
+            break
         centres, widths, weights = run_of_components(mixture, row, first, length)
         partial = 0.0
         for second in range(min(first + WIDTH, length)):
@@ -110,6 +114,8 @@ def _spread_on_grid(
     """E|X - X'|/2, as the integral of F (1 - F). The grid starts at `start` from the pivot."""
     result, total = splat(0.0), lane(mixture.total, row)
     for first in range(0, nodes, WIDTH):
+        if is_stopped(mixture.centres.values):
+            break
         x = fma(from_index(lane_numbers() + first), step, start)
         below, above = 0.0, 0.0
         for position in range(length):
@@ -191,4 +197,5 @@ def _baseline_of_copies(centres: Any, widths: Any, weights: Any) -> float:
 
 def shared_baseline(*components: NDArray[np.float64]) -> float:
     """The baseline of one normal mixture, given its centres, widths and weights."""
-    return _baseline_of_copies(*(np.repeat(values, WIDTH) for values in components))
+    copies = [np.append(np.repeat(values, WIDTH), 0.0) for values in components]
+    return interruptibly(partial(_baseline_of_copies, *copies), partial(request_stop, copies[0]))

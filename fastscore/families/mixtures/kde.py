@@ -121,7 +121,7 @@ class KDE(Forecast):
     apart in a long table.
     """
 
-    sample: Values = parameter(FINITE, vector=True, padding=math.inf)
+    sample: Values = parameter(FINITE, vector=True, padding=math.inf, paired_for="baseline")
     bandwidth: Values = parameter(POSITIVE, default="normal_reference", words=("normal_reference", "robust"))
     kernel: Literal["gaussian", "epanechnikov"] = setting(default="gaussian")
     loc: Values = parameter(FINITE, default=0.0)

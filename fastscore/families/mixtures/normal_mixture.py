@@ -83,7 +83,7 @@ class NormalMixture(Forecast):
         CRPS = sum w_i A(y - loc_i, scale_i) - sum w_i w_j A(loc_i - loc_j, hypot(scale_i, scale_j))/2.
     """
 
-    loc: Values = parameter(FINITE, vector=True)
+    loc: Values = parameter(FINITE, vector=True, paired_for="baseline")
     scale: Values = parameter(NON_NEGATIVE, vector=True, padding=1.0)
     weights: Values = parameter(NON_NEGATIVE, vector=True, default=None)
 
