@@ -13,31 +13,32 @@ from fastscore.columns.values import convert
 
 def in_common_types(first: pa.RecordBatch, second: pa.RecordBatch) -> tuple[pa.RecordBatch, pa.RecordBatch]:
     """The two, which have the same names, so that keys which mean the same are equal."""
-    names = first.schema.names
-    pairs = [_pair(name, first[name], second[name]) for name in names]
+    names, pairs = first.schema.names, []
+    for name, one, other in zip(names, first.columns, second.columns, strict=True):
+        try:
+            pairs.append(_pair(one, other))
+        except pa.ArrowException:
+            raise ValueError(
+                f"cannot merge summaries: {name!r} is {one.type} in one and {other.type} in the other"
+            ) from None
     return pa.record_batch([one for one, _ in pairs], names), pa.record_batch(
         [other for _, other in pairs], names
     )
 
 
-def _pair(name: str, one: pa.Array, other: pa.Array) -> tuple[pa.Array, pa.Array]:
+def _pair(one: pa.Array, other: pa.Array) -> tuple[pa.Array, pa.Array]:
     if one.type == other.type:
         return one, other
     if other.type == pa.string() or (one.type, other.type) == (pa.float64(), pa.float32()):
-        return _pair(name, other, one)[::-1]
+        return _pair(other, one)[::-1]
     if (one.type, other.type) == (pa.float32(), pa.float64()):
         return wider_twins(one, other), other
     if one.type == pa.string() and other.type != pa.null():
         one, other = _text_beside(one, storage(other))
     if pa.types.is_timestamp(one.type) and pa.types.is_timestamp(other.type):
         one, other = _in_one_zone(one, other)
-    try:
-        schemas = [pa.schema([("", side.type)]) for side in (one, other)]
-        kind = pa.unify_schemas(schemas, promote_options="permissive").field(0).type
-    except pa.ArrowException:
-        raise ValueError(
-            f"cannot merge summaries: {name!r} is {one.type} in one and {other.type} in the other"
-        ) from None
+    schemas = [pa.schema([("", side.type)]) for side in (one, other)]
+    kind = pa.unify_schemas(schemas, promote_options="permissive").field(0).type
     return one.cast(kind), other.cast(kind)
 
 

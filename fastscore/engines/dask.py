@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, Self
 
 import dask
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -120,12 +121,16 @@ def _shipped(value: Any) -> Any:
 
 
 def _map_partitions(frame: Any, work: Callable[[pd.DataFrame, int], Any], **options: Any) -> Any:
-    return frame.map_partitions(fastscore, _shipped(work), enforce_metadata=False, **options)
+    # Before 2025.5 Dask garbles a Delayed argument, but it does hand a single partition to every task.
+    with dask.config.set({"dataframe.convert-string": False}):
+        boxed = dask.delayed(pd.Series)([_shipped(work)], dtype=object)
+        single = dd.from_delayed([boxed], pd.Series(dtype=object), verify_meta=False)
+    return frame.map_partitions(fastscore, single, enforce_metadata=False, **options)
 
 
-def fastscore(partition: pd.DataFrame, work: Any, partition_info: Mapping[Hashable, Any]) -> Any:
+def fastscore(partition: pd.DataFrame, work: pd.Series, partition_info: Mapping[Hashable, Any]) -> Any:
     """Run `work` on a partition. Dask's dashboard shows this function's name."""
-    return work(partition, partition_info["number"])
+    return work.iloc[0](partition, partition_info["number"])
 
 
 def _run(task: Task, partition: pd.DataFrame, number: int) -> Iterator[Any]:
