@@ -247,10 +247,12 @@ def as_array(value: Any) -> Any:
     """A value of any library as a NumPy array of numbers where it is one, or else as an Arrow array."""
     if isinstance(value, ARROW_ARRAYS) or (type(value) is np.ndarray and value.dtype.kind in "fiub"):
         return value
+    if hasattr(value, "__arrow_c_stream__") and len(getattr(value, "shape", ())) == 1:  # a series
+        if not isinstance(dtype := value.dtype, np.dtype):
+            return pa.chunked_array(value)
+        if dtype.kind in "fiub":
+            return value.values
     value = unmasked(value)
-    is_series = hasattr(value, "__arrow_c_stream__") and len(getattr(value, "shape", ())) == 1
-    if is_series and not isinstance(value.dtype, np.dtype):
-        return pa.chunked_array(value)
     try:
         array = np.asarray(value.as_py() if isinstance(value, pa.Scalar) else value)
     except ValueError:  # lists of unequal lengths

@@ -185,6 +185,19 @@ def test_counted_shares_are_matched_in_tables_and_draws():
     assert fs.Histogram(probs=pd.Series({1: 0.75, -1: 0.25}), edges=[-1, 1, 3]).cdf(1) == 0.25
 
 
+def test_columns_that_are_named_after_levels_or_categories_are_matched():
+    table, levels = pa.table({"0.5": [10], "0.1": [6], "0.9": [17]}), [0.1, 0.5, 0.9]
+    for values in (table, pl.from_arrow(table)):
+        assert fs.wis(11, fs.Quantiles(values=values, levels=levels)) == pytest.approx(16 / 15)
+    values = xr.DataArray([10, 6, 17], coords={"level": [0.5, 0.1, 0.9]})
+    assert fs.wis(
+        11, fs.Quantiles(values=values, levels=xr.DataArray(levels, dims="level"))
+    ) == pytest.approx(16 / 15)
+    table = pa.table({"y": ["wet"], "wet": [0.8], "dry": [0.2]})
+    scored = fs.score(table, fs.Categorical(probs=["wet", "dry"], categories=["dry", "wet"]), "y")
+    assert scored["log_score"][0].as_py() == pytest.approx(-np.log(0.8))
+
+
 def test_the_default_numbering_of_columns_is_no_coordinate():
     probs = pd.DataFrame([[0.2, 0.8]])
     assert fs.Categorical(probs=probs, categories=[1, 2]).pdf(1) == pytest.approx(0.2)

@@ -45,7 +45,7 @@ def align_named(
 
 
 def aligned_forecast(forecast: Forecast) -> Forecast:
-    return align_named({"forecast": forecast})[0]["forecast"] if is_container(forecast) else forecast
+    return align_named({"forecast": forecast})[0]["forecast"]
 
 
 def by_label(

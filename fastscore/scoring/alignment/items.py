@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastscore.scoring.alignment.indexes import SAME, DifferentLabels, labels_of, order_of, taken
-from fastscore.scoring.alignment.operands import XARRAY, Operand, container_of
+from fastscore.scoring.alignment.operands import TABLE, XARRAY, Operand, container_of
 
 _SAME_LEVEL = 1e-7  # as in a `Quantiles` forecast
 
@@ -28,13 +28,33 @@ def in_item_order(operands: Sequence[Operand], values: list[Any], axes: Mapping[
             names = values[siblings[named_by]]
             # Along one dimension, xarray has paired them already.
             is_paired = container_of(names) == container_of(values[place]) == XARRAY
-            if not (is_paired and values[place].dims[axis] in names.dims):
+            if not (is_paired and values[place].dims[axis] in names.indexes):
                 order = _order_by_name(name, labels, named_by, names)
         for earlier in (n for n in siblings.values() if n < place and n in axes):
             if order is None and (wanted := labels_of(values[earlier], axes[earlier])) is not None:
                 order = order_of(labels, wanted)
         if order is not None:
             values[place] = taken(values[place], order, axis)
+
+
+def columns_in_order(operand: Operand, value: Any) -> Any:
+    """A table's columns, or a list of their names, in the order of the levels or categories so named."""
+    owner, is_table = operand.owner, container_of(value) == TABLE
+    if owner is None or (keyword := owner.parameters[operand.name].named_by) not in ("levels", "categories"):
+        return value
+    columns = getattr(value, "column_names", None) or value.columns if is_table else value
+    if not isinstance(columns, list | tuple) or not all(isinstance(name, str) for name in columns):
+        return value
+    try:
+        order = _order_by_name(operand.name, np.array(columns, object), keyword, owner.given[keyword])
+    except DifferentLabels:
+        if is_table:
+            raise
+        order = None  # listed by hand, so only some may be named after what they hold
+    if order is None or order is SAME:
+        return value
+    ordered = [columns[place] for place in order]
+    return value.select(ordered) if is_table else ordered
 
 
 def _order_by_name(role: str, labels: Any, keyword: str, names: Any) -> Any:

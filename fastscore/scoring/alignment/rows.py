@@ -7,7 +7,7 @@ import numpy as np
 
 from fastscore.errors import unknown
 from fastscore.scoring.alignment.indexes import DifferentLabels, labels_of, order_of, taken
-from fastscore.scoring.alignment.items import in_item_order
+from fastscore.scoring.alignment.items import columns_in_order, in_item_order
 from fastscore.scoring.alignment.operands import (
     DASK_ARRAY,
     DASK_FRAME,
@@ -59,7 +59,7 @@ class Aligned(NamedTuple):
 
 def aligned(operands: Sequence[Operand], member_dim: Hashable = None) -> Aligned:
     """Other labels are refused: a join would silently drop rows, as when two grids differ in a last digit."""
-    values = _with_columns(operands)
+    values = [*map(columns_in_order, operands, _with_columns(operands))]
     arrays = {n: value for n, value in enumerate(values) if container_of(value) == XARRAY}
     lists = _list_dims({n: operands[n] for n in arrays}, member_dim)
     dims: dict[int, Dims] = {n: array.dims for n, array in arrays.items()}

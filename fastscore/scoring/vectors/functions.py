@@ -31,7 +31,7 @@ from fastscore.scoring.vectors.arguments import (
     variogram_order,
     vectors_of,
 )
-from fastscore.scoring.vectors.lists import check_type, score_lists
+from fastscore.scoring.vectors.lists import check_type, depth_of, score_lists
 from fastscore.scoring.vectors.scoring import score_vectors
 from fastscore.system.threads import thread_count
 
@@ -140,6 +140,10 @@ def _as_array(name: str, value: Any) -> Any:
         return value if container_of(value) == DASK_ARRAY else array
     if is_numeric(array.type):
         return to_float64(array)
+    if depth_of(array.type) == 1 and name == "members":
+        raise ValueError(
+            "y must have the shape (..., d) and the members (..., d, m), with m members in each component"
+        )
     check_type(name, array.type, name)
     return array
 
