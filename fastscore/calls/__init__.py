@@ -11,9 +11,10 @@ _MODULES = {
     "diagnose": "diagnosis",
     "evaluate": "evaluation",
     "events": "event_tables",
+    "one_hot": ".tables.one_hot",
     "score": "evaluation",
 }
-__all__ = ["Comparison", "Diagnosis", "compare", "diagnose", "evaluate", "events", "score"]
+__all__ = ["Comparison", "Diagnosis", "compare", "diagnose", "evaluate", "events", "one_hot", "score"]
 
 if TYPE_CHECKING:
     from fastscore.calls.comparison import Comparison, compare
@@ -21,9 +22,10 @@ if TYPE_CHECKING:
     from fastscore.calls.diagnosis.result import Diagnosis
     from fastscore.calls.evaluation import evaluate, score
     from fastscore.calls.event_tables import events
+    from fastscore.tables.one_hot import one_hot
 else:
 
     def __getattr__(name: str) -> Any:
         if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+        return getattr(import_module(f".{_MODULES[name]}", __name__), name)

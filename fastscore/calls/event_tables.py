@@ -1,5 +1,6 @@
 """`events`: turn the forecasts of a table into probabilities of an event."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Unpack
@@ -7,9 +8,9 @@ from typing import Any, Unpack
 import numpy as np
 import pyarrow as pa
 
-from fastscore.calls.evaluation import check_arguments
-from fastscore.calls.inputs import prepare
+from fastscore.calls.evaluation import check_one_each
 from fastscore.calls.keywords import ReadingKeywords, with_shared_keywords
+from fastscore.calls.models import prepare_models, stacked_rows
 from fastscore.columns.arrays import to_float64
 from fastscore.columns.origin import Origin
 from fastscore.columns.precision import comparable, precision_of
@@ -18,6 +19,7 @@ from fastscore.families import Forecast
 from fastscore.scoring.events import PROBABILITY, thresholds
 from fastscore.scoring.plan import Plan
 from fastscore.scoring.program import Unavailable
+from fastscore.sources.source import Source
 from fastscore.sources.steps import Step
 from fastscore.system.threads import thread_count
 
@@ -29,7 +31,7 @@ Threshold = float | str | None
 @with_shared_keywords
 def events(
     data: Any,
-    forecast: Forecast,
+    forecast: Mapping[str, Forecast] | Forecast,
     observed: str,
     *,
     above: Threshold = None,
@@ -41,33 +43,37 @@ def events(
     A threshold is a number or a column, and either may be left out. The two new columns are a forecast
     `Bernoulli(p="probability")` and its outcome. The rest is as in `score`.
     """
-    observed = check_arguments(forecast, observed)
+    check_one_each(data, forecast)
     thresholds(above, below)
     if not all(isinstance(limit, Real | str | None) for limit in (above, below)):
         raise TypeError("with a table, above= and below= each take a number or a column name")
     key, threads = as_names(shared["key"], "key"), shared["threads"]
     limits = [limit for limit in (above, below) if isinstance(limit, str)]
     thread_count(threads)  # refused now, not when a lazy result is read
-    source, (forecast,), observed = prepare(
-        data,
-        [forecast],
-        observed,
-        shared,
-        numbers=limits,
-        returns_rows=True,
-        key=key,
-    )
+    inputs = prepare_models(data, forecast, observed, shared, numbers=limits, returns_rows=True, key=key)
+    sources = {
+        name: _with_event(source, _Event(Plan(one, outcomes, None, shared["on_invalid"], key), above, below))
+        for source, forecasts, outcomes in inputs
+        for name, one in forecasts.items()
+    }
+    return stacked_rows(sources, threads).collect(threads)
+
+
+def _with_event(source: Source, event: "_Event") -> Source:
     if taken := [name for name in _ADDED.names if name in source.schema.names]:
         raise ValueError(f"the data has a column {taken[0]!r} already: rename it")
-    schema = source.select([*forecast.columns(), observed, *limits, *key])
-    event = _Event(Plan(forecast, observed, None, shared["on_invalid"], key), above, below)
+    forecast, limits = (
+        event.plan.forecast,
+        (one for one in (event.above, event.below) if isinstance(one, str)),
+    )
+    schema = source.select([*forecast.columns(), event.plan.observed, *limits, *event.plan.key])
     try:
         event(empty_batch(schema), Origin())  # checks the columns' types before any work
     except Unavailable:
         raise ValueError(
             f"{type(forecast).__name__} has no CDF to give the probability of an event"
         ) from None
-    return source.with_step(Step(tuple(schema.names), _ADDED, event)).collect(threads)
+    return source.with_step(Step(tuple(schema.names), _ADDED, event))
 
 
 @dataclass(frozen=True)

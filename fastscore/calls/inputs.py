@@ -21,6 +21,7 @@ from fastscore.sources.source import Source
 from fastscore.tables.join_keys import joined_names
 from fastscore.tables.labels import drawn_key, may_keep, with_times_read, with_widths_matched
 from fastscore.tables.long import gather_long, is_long
+from fastscore.tables.one_hot import indicator_columns, with_category
 from fastscore.tables.roles import forecast_roles, with_outcomes_as_text
 from fastscore.tables.sentinels import sentinel_words, without_sentinels
 from fastscore.tables.truth import Truth
@@ -40,17 +41,21 @@ def prepare(
     times: Sequence[str] = (),
     key: Sequence[str] = (),
     returns_rows: bool = False,
+    tested: Sequence[str] = (),
 ) -> tuple[Source, list[Forecast], str]:
     """The source, the forecasts as they apply to it, and the name of its outcomes.
 
-    `numbers` and `times` are the job's other columns. A job that `returns_rows` keeps all the rest too.
+    `numbers` and `times` are the job's other columns, and `tested` those that its regions read. A job that
+    `returns_rows` keeps all the rest too.
     """
     keywords: Any = shared
     over, vector_key = keywords.get("over") or (), key
     if fixed := [name for name in over if name in (*by, *key, *times)]:
         raise ValueError(f"column {fixed[0]!r} runs along a vector, so it cannot also group or order vectors")
     key = (*key, *over)
-    stored, on, threads = observed, joined_names(shared["on"]), shared["threads"]
+    on, threads = joined_names(shared["on"]), shared["threads"]
+    marks = indicator_columns(observed, forecasts[0], on)
+    stored = observed = str(observed)
     has_truth, is_seeded = shared["truth"] is not None, returns_rows and keywords.get("seed") is not None
     if not has_truth and (on or shared["truth_where"]):
         raise ValueError(f"{'on' if on else 'truth_where'}= applies to truth=, but there is no truth=")
@@ -59,6 +64,7 @@ def prepare(
     asked = score_columns(keywords.get("scores"), keywords.get("scaled_by"))
     numbers = (*numbers, *(name for name in asked if name != stored))
     own, outcome = forecast_roles(forecasts, stored)
+    outcome = ColumnRoles(numbers=marks) if marks else outcome
     outcome = replace(outcome, missing=sentinel_words(shared["missing"]), threads=threads)
     beside = ColumnRoles() if has_truth else outcome
     roles = replace(
@@ -67,6 +73,7 @@ def prepare(
         labels=(*own.labels, *by, *key, *on),
         times=tuple(times),
         outcomes=beside.outcomes,
+        filtered=tuple(tested),
         rest=returns_rows,
     )
 
@@ -79,22 +86,42 @@ def prepare(
     if not returns_rows or over or is_long(forecasts, source):
         source = with_widths_matched(source, (*by, *key, *times, *own.labels), threads)
 
+    def categorised(
+        table: Source, forecasts: Sequence[Forecast], marks: tuple[str, ...], name: str
+    ) -> Source:
+        return with_category(table, forecasts, marks, name, key, shared["on_invalid"])
+
     truth = None
     if has_truth:
         condition = parse_where(shared["truth_where"], "truth_where")
         table = open_rows(shared["truth"], replace(outcome, labels=tuple(on.values())), condition)
+        if len(marks) > 1:
+            table, marks = categorised(table, forecasts, marks, stored), ()
         truth = Truth(table, source, on, stored, observed)
         source = truth.checked(source)
+        if marks:  # each row has an outcome of its own, which is gathered with its probability
+            source, truth, marks = truth.join(source, source.schema.names, threads), None, (observed,)
 
     drawn = drawn_key(source, key) if is_seeded else ()
     others = (*on, *times, *numbers, *beside.numbers, *beside.outcomes, *drawn)
+    others += tuple(name for name in tested if name != observed)
     # A task on a cluster sees only some vectors, and their mean must not mix two sets of components.
     is_told = over and not returns_rows and not isinstance(source, LocalSource)
     components = components_of(source, by, over) if is_told else {}
     members = next(filter(None, (column_name(one.given.get("member_id")) for one in forecasts)), None)
     source, wide = gather_long(
-        source, forecasts, key, by, others, threads, tuple(on), keeps_members=bool(over)
+        source,
+        forecasts,
+        key,
+        by,
+        others,
+        threads,
+        tuple(on),
+        keeps_members=bool(over),
+        varying=marks * (len(marks) == 1),
     )
+    if marks:
+        source = categorised(source, wide, marks, observed)
     if truth:
         read = [*(name for forecast in wide for name in forecast.columns()), *by, *key, *others]
         read += [members] if over and members else []
@@ -114,7 +141,7 @@ def open_rows(
 ) -> Source:
     """The rows of `data` that pass `where`, with null for each value that stands for a missing one."""
     if where:
-        roles = replace(roles, filtered=where.columns, may_keep=partial(may_keep, where))
+        roles = replace(roles, filtered=(*roles.filtered, *where.columns), may_keep=partial(may_keep, where))
     source = open_source(data, FileOptions(roles, where, tuple(partitions), counts_skipped))
     labels = (*roles.labels, *roles.times, *roles.filtered)
     # Only to match, filter or gather rows must types be known before the work starts.

@@ -19,7 +19,7 @@ class Keyword:
 
     meaning: str
     metavar: str | None = None
-    form: Literal["text", "names", "pairs", "repeated", "integer", "choice"] = "text"
+    form: Literal["text", "names", "pairs", "named", "repeated", "integer", "number", "choice"] = "text"
     default: Any = None
     choices: tuple[str, ...] = ()
 
@@ -47,6 +47,10 @@ class ReadingKeywords(TypedDict, total=False):
     ]
     missing: Annotated[
         Any, Keyword("Values that stand for a missing number, such as -9999.", "VALUE", "repeated", ())
+    ]
+    sum_tolerance: Annotated[
+        float | None,
+        Keyword("Normalise probabilities whose sum is off by up to this, such as 0.05.", "SHARE", "number"),
     ]
     on_invalid: Annotated[
         str,
@@ -92,6 +96,14 @@ class GroupingKeywords(ScoringKeywords, total=False):
     """How rows are put into groups."""
 
     by: Annotated[Names, Keyword("Columns that define the groups.", "COLUMNS", "names")]
+    regions: Annotated[
+        Any,
+        Keyword(
+            "Named conditions, which may overlap; none is every row. Adds the group column 'region'.",
+            "NAME[=CONDITION]",
+            "named",
+        ),
+    ]
 
 
 class WeightingKeywords(GroupingKeywords, total=False):

@@ -1,6 +1,5 @@
 """`fastscore compare`."""
 
-import re
 from typing import Any
 
 import click
@@ -9,17 +8,10 @@ from fastscore.calls.keywords import WeightingKeywords
 from fastscore.cli import options
 from fastscore.cli.progress import progress_bar
 
-_NAMED = re.compile(r"([^=(]+)=(.*)", re.DOTALL)
 _TABLES = {"models": "table", "pairs": "pairs", "times": "by_time"}
 
 models_options = options.together(
-    click.option(
-        "--forecast",
-        multiple=True,
-        required=True,
-        metavar="[NAME=]FORECAST",
-        help="Once for each model, such as 'garch=Normal(loc=mu, scale=sd)'; or once, unnamed, with --model.",
-    ),
+    options.forecast_option,
     click.option("--model", metavar="COLUMN", help="The column that names each row's model."),
 )
 comparison_options = options.together(
@@ -49,7 +41,7 @@ comparison_options = options.together(
 @comparison_options
 @click.option("--show", type=click.Choice(list(_TABLES)), help="Print one whole table. CSV and JSON: models.")
 @options.format_option
-def compare(forecast: tuple[str, ...], show: str | None, format: str, **keywords: Any) -> None:
+def compare(show: str | None, format: str, **keywords: Any) -> None:
     """Rank models, and test whether their differences are real.
 
     DATA is one or more files, folders or globs of Parquet, Arrow IPC or CSV. Tests need --time and --horizon,
@@ -59,8 +51,9 @@ def compare(forecast: tuple[str, ...], show: str | None, format: str, **keywords
     from fastscore.cli.output import print_table
 
     given = {name: value for name, value in keywords.items() if value is not None}
+    check_models(given, fewest=2)
     with progress_bar():
-        result = calls.compare(forecast=parse_forecasts(forecast, "model" in given, fewest=2), **given)
+        result = calls.compare(**given)
     if show or format != "table":
         labels = (*result.sections[0].labels, *filter(None, [result.time]))
         print_table(getattr(result, _TABLES[show or "models"]), format, labels, result.notes)
@@ -72,16 +65,8 @@ def compare(forecast: tuple[str, ...], show: str | None, format: str, **keywords
     print_table(pairs.table, format, pairs.labels, ["", *result.notes])
 
 
-def parse_forecasts(texts: tuple[str, ...], stacked: bool, fewest: int) -> Any:
-    """One forecast, or a dict of named ones. The command needs at least `fewest` models."""
-    from fastscore.cli.notation import parse_forecast
-
-    named = {match[1].strip(): match[2] for text in texts if (match := _NAMED.fullmatch(text))}
-    if (stacked or fewest == 1) and len(texts) == 1 and not named:
-        return parse_forecast(texts[0])
-    if stacked or len(named) < max(len(texts), fewest):
-        raise click.UsageError(
-            "give --forecast NAME=FORECAST for each of two or more models, with different names, "
-            "or one --forecast without a name and --model COLUMN"
-        )
-    return {name: parse_forecast(text) for name, text in named.items()}
+def check_models(given: dict[str, Any], fewest: int) -> None:
+    """The command needs at least `fewest` models, side by side or stacked."""
+    count, is_stacked = len(named) if isinstance(named := given["forecast"], dict) else 0, "model" in given
+    if not isinstance(given["data"], dict) and (count > 0 if is_stacked else max(count, 1) < fewest):
+        raise click.UsageError(options.MODELS_USAGE)

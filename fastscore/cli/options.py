@@ -12,6 +12,13 @@ Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 # A name runs to the next comma, unless it is in quotes.
 _NAME = re.compile(r"""\s*(?:"([^"]*)"|'([^']*)'|([^,]*[^,\s]))\s*(?:,|$)""")
+_NAMED = re.compile(r"([^=(]+)=(.*)", re.DOTALL)
+_DATA_SETS = "fastscore.data_sets"
+
+MODELS_USAGE = (
+    "give --forecast NAME=FORECAST for each of two or more models, with different names, "
+    "or one --forecast without a name and --model COLUMN"
+)
 
 
 def _split_names(
@@ -31,9 +38,33 @@ def _split_pairs(
     ] or None
 
 
+def _split_named(
+    context: click.Context, option: click.Parameter, values: tuple[str, ...]
+) -> dict[str, str | None] | None:
+    parts = (value.partition("=") for value in values)
+    named = {name.strip(): text if equals else None for name, equals, text in parts}
+    if len(named) < len(values) or not all(name and not set(name) & set("<>!") for name in named):
+        raise click.BadParameter(f"give each as {option.metavar}, with a name of its own")
+    return named or None
+
+
+def _outcomes(context: click.Context, option: click.Parameter, text: str) -> str:
+    if not (call := re.fullmatch(r"(?:fs\.)?one_hot\((.*)\)", text)):
+        return text
+    from fastscore.tables.one_hot import one_hot
+
+    return one_hot(*_split_names(context, option, (call[1],)) or [""])
+
+
 def shared_options(group: Any) -> Decorator:
     """`--observed`, and a flag for each keyword of one of the groups in `calls.keywords`."""
-    observed = click.option("--observed", required=True, metavar="COLUMN", help="The column of outcomes.")
+    observed = click.option(
+        "--observed",
+        required=True,
+        metavar="COLUMN",
+        callback=_outcomes,
+        help="The column of outcomes, or one_hot(COLUMNS) for a 0 or 1 for each category.",
+    )
     return together(observed, *(_flag(name, keyword) for name, keyword in declared(group).items()))
 
 
@@ -42,6 +73,8 @@ def _flag(name: str, keyword: Keyword) -> Decorator:
         "text": {"default": keyword.default},
         "names": {"multiple": True, "callback": _split_names},
         "pairs": {"multiple": True, "callback": _split_pairs},
+        "named": {"multiple": True, "callback": _split_named},
+        "number": {"type": float},
         "repeated": {"multiple": True},
         "integer": {"type": int, "default": keyword.default},
         "choice": {"type": click.Choice(keyword.choices), "default": keyword.default},
@@ -49,16 +82,39 @@ def _flag(name: str, keyword: Keyword) -> Decorator:
     return click.option(
         f"--{name.replace('_', '-')}",
         metavar=keyword.metavar,
-        help=keyword.meaning + (" Repeatable." if keyword.form == "repeated" else ""),
+        help=keyword.meaning + (" Repeatable." if keyword.form in ("repeated", "named") else ""),
         show_default=True,
         **forms[keyword.form],
     )
 
 
-def _parse_forecast(context: click.Context, option: click.Parameter, text: str | None) -> Any:
+def _parse_forecast(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> Any:
+    """One forecast, or a dict of named ones."""
     from fastscore.cli.notation import parse_forecast
 
-    return None if text is None else parse_forecast(text)
+    named = {match[1].strip(): match[2] for text in texts if (match := _NAMED.fullmatch(text))}
+    if len(texts) == 1 and not named:
+        return parse_forecast(texts[0])
+    if len(named) < len(texts):
+        raise click.UsageError(MODELS_USAGE)
+    return {name: parse_forecast(text) for name, text in named.items()}
+
+
+def _note_data_sets(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> None:
+    sets: dict[str, list[str]] = {}
+    for name, equals, path in (value.partition("=") for value in values):
+        if not (name and equals):
+            raise click.BadParameter("give each as NAME=PATH")
+        sets.setdefault(name, []).append(path)
+    context.meta[_DATA_SETS] = sets
+
+
+def _data(context: click.Context, argument: click.Parameter, paths: tuple[str, ...]) -> Any:
+    if paths and context.meta[_DATA_SETS]:
+        raise click.UsageError("give DATA or --data NAME=PATH, not both")
+    if not (paths or context.meta[_DATA_SETS]):
+        raise click.MissingParameter(ctx=context, param_hint="'DATA...'", param_type="argument")
+    return paths or context.meta[_DATA_SETS]
 
 
 def together(*decorators: Decorator) -> Decorator:
@@ -92,14 +148,27 @@ def time_options(required: bool) -> Decorator:
     )
 
 
-data_argument = click.argument("data", nargs=-1, required=True)
+data_argument = together(
+    click.argument("data", nargs=-1, callback=_data),
+    click.option(
+        "--data",
+        "data_sets",
+        multiple=True,
+        is_eager=True,
+        expose_value=False,
+        callback=_note_data_sets,
+        metavar="NAME=PATH",
+        help="In place of DATA: each model's own data. Repeatable.",
+    ),
+)
 
 forecast_option = click.option(
     "--forecast",
     required=True,
+    multiple=True,
     callback=_parse_forecast,
-    metavar="FORECAST",
-    help="Such as 'Normal(loc=mu, scale=sd)', where mu and sd are columns.",
+    metavar="[NAME=]FORECAST",
+    help="Such as 'Normal(loc=mu, scale=sd)', where mu and sd are columns. With names, once for each model.",
 )
 
 repeats_option = click.option(

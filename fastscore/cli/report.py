@@ -6,7 +6,7 @@ import click
 
 from fastscore.calls.keywords import SummaryKeywords
 from fastscore.cli import options
-from fastscore.cli.compare import comparison_options, models_options, parse_forecasts
+from fastscore.cli.compare import check_models, comparison_options, models_options
 from fastscore.cli.progress import progress_bar
 
 
@@ -33,7 +33,7 @@ def _pairs(context: click.Context, option: click.Parameter, texts: tuple[str, ..
 )
 @options.repeats_option
 @comparison_options
-def report(forecast: tuple[str, ...], **keywords: Any) -> None:
+def report(**keywords: Any) -> None:
     """Write one web page with the answer, plots and tables.
 
     DATA is one or more files, folders or globs of Parquet, Arrow IPC or CSV. Without --time and --horizon
@@ -43,6 +43,7 @@ def report(forecast: tuple[str, ...], **keywords: Any) -> None:
     from fastscore.system.locations import without_secrets
 
     given = {name: value for name, value in keywords.items() if value is not None}
+    check_models(given, fewest=1)
     with progress_bar():
-        result = reports.report(forecast=parse_forecasts(forecast, "model" in given, fewest=1), **given)
+        result = reports.report(**given)
     click.echo(f"{result}\n\nWrote {click.format_filename(without_secrets(given['output']))}")

@@ -30,6 +30,9 @@ def score(**keywords: Any) -> None:
     """
     from fastscore import calls
 
+    if isinstance(keywords["forecast"], dict) and not isinstance(keywords["data"], dict):
+        raise click.UsageError("give one --forecast without a name, or --data NAME=PATH for each name")
+
     logger, handler = logging.getLogger("fastscore"), _Echo()
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)

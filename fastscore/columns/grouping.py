@@ -1,6 +1,6 @@
 """Number the distinct keys of a batch."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,9 @@ from fastscore.compilation import int32, int64, kernel, reads, writes
 # Odd 64-bit constants, whose products spread neighbouring numbers over the table's top bits.
 _VALUE_MIXER = -0x61C8864680B583EB
 _GROUP_MIXER = 0x2545F4914F6CDD1D
+
+# Given the keys of some groups: the rows that make new groups, and for each its new key. Both may repeat.
+Regroup = Callable[[pa.RecordBatch], tuple[np.ndarray, pa.RecordBatch]]
 
 
 @dataclass(frozen=True)

@@ -78,6 +78,9 @@ class DaskSource(EngineSource):
         theirs, _ = gathered._as_frame(schema.names)
         return frame.merge(theirs, "left", list(keys), shuffle_method=_shuffle_method(frame, theirs))
 
+    def _stacked(self, frames: Sequence[Any]) -> Any:
+        return dd.concat(list(frames), ignore_unknown_divisions=True)
+
     def _reduced(self, task: Task, merge: Callable[[Partial, Partial], Partial]) -> list[Partial]:
         work = partial(_results, task, merge)
         level = _map_partitions(

@@ -66,6 +66,10 @@ class EngineSource(Source):
         joined = self._joined(ours, other, keys, value)
         return self._holding(joined, pa.schema([*held, (LEAST, kind), (GREATEST, kind)]))
 
+    def stack(self, others: Sequence[Any], columns: Sequence[str], threads: int | None = None) -> Self:
+        frames, schemas = zip(*(source._as_frame(columns) for source in (self, *others)), strict=True)
+        return self._holding(self._stacked(frames), schemas[0])
+
     def reduce(
         self,
         columns: Sequence[str],
@@ -119,6 +123,10 @@ class EngineSource(Source):
     @abstractmethod
     def _joined(self, frame: Any, other: Self, keys: Sequence[str], value: str) -> Any:
         """A frame that starts with `keys`, followed by the LEAST and GREATEST of `other`'s values."""
+
+    @abstractmethod
+    def _stacked(self, frames: Sequence[Any]) -> Any:
+        """The rows of frames that have the same columns."""
 
     @abstractmethod
     def _reduced(self, task: Task, merge: Callable[[Partial, Partial], Partial]) -> list[Partial]:

@@ -11,7 +11,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import cache, partial, reduce
 from typing import Any, Self
 
 import pyarrow as pa
@@ -86,6 +86,9 @@ class SparkSource(EngineSource):
         *on, last = theirs.columns
         extremes = theirs.groupBy(on).agg(functions.min(last), functions.max(last))
         return _numbered(frame.join(extremes.toDF(*on, "least", "greatest"), on, "left"))
+
+    def _stacked(self, frames: Sequence[Any]) -> Any:
+        return reduce(lambda first, second: first.union(second), frames)
 
     def _reduced(self, task: Task, merge: Callable[[Partial, Partial], Partial]) -> list[Partial]:
         work = partial(_pickled_results, task, merge)

@@ -8,6 +8,7 @@ from typing import Any, Unpack
 
 from fastscore.calls.evaluation import check_arguments
 from fastscore.calls.keywords import ReadingKeywords, SummaryKeywords, only, with_shared_keywords
+from fastscore.calls.models import data_sets
 from fastscore.calls.timeline import Horizon
 from fastscore.columns.schemas import as_names
 from fastscore.families import Forecast
@@ -79,7 +80,9 @@ def report(
 
     if output is not None:
         _page_place(output)
-    forecasts = _named(forecast, observed, model)
+    forecasts = _named(forecast, observed, None if isinstance(data, dict) else model)
+    if isinstance(data, dict):
+        forecasts = {name: one for _, own in data_sets(data, forecast) for name, one in own.items()}
     by, key, scores = as_names(shared["by"], "by"), as_names(shared["key"], "key"), shared["scores"]
     if (name := model if None in forecasts else "model") in by:
         raise ValueError(f"column {name!r} names the models, so it cannot also be in by=")
@@ -101,6 +104,7 @@ def report(
         "key": key,
         "seed": shared["seed"] or 0,
         "over": shared["over"],
+        "regions": shared["regions"],
         "scaled_by": shared["scaled_by"],
         "transform": shared["transform"],
     }

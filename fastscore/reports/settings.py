@@ -34,6 +34,8 @@ def settings_of(
 
 
 def _described(data: Any) -> str:
+    if isinstance(data, dict):
+        return "; ".join(f"{name}: {_described(one)}" for name, one in data.items())
     if (patterns := as_patterns(data)) is not None:
         return ", ".join(map(without_secrets, patterns))
     return f"a {type(data).__module__.partition('.')[0]} {type(data).__name__}"

@@ -13,8 +13,9 @@ from fastscore.calls.comparison.scores import is_drawn, is_loss
 from fastscore.calls.diagnosis.groups import GroupDiagnosis
 from fastscore.calls.diagnosis.result import Diagnosis
 from fastscore.calls.inputs import open_source
+from fastscore.calls.models import meets_quantiles
 from fastscore.calls.timeline import Horizon, group_columns
-from fastscore.families import Forecast
+from fastscore.families import Forecast, Quantiles
 from fastscore.plots.groups import rows_of
 from fastscore.scoring.plan import Plan
 from fastscore.sources.files.reader import FileOptions
@@ -95,8 +96,11 @@ def study(
 ) -> Study:
     """Without `timing` no calibration can be tested, and the results are summaries."""
     data, reading = _read_once(data), reading | {"truth": _read_once(reading["truth"])}
+    # Beside quantiles, other forecasts are judged by their quantiles, which only a joint call can give them.
+    is_joint = meets_quantiles(list(forecasts.values()), scores)
+    judged = next(one for one in forecasts.values() if isinstance(one, Quantiles)) if is_joint else None
     plans = {
-        name: Plan(one, observed, scores, reading["on_invalid"], has_vectors=bool(reading["over"]))
+        name: Plan(judged or one, observed, scores, reading["on_invalid"], has_vectors=bool(reading["over"]))
         for name, one in forecasts.items()
     }
     asked = {name: plan.definitions for name, plan in plans.items()}
@@ -106,7 +110,7 @@ def study(
 
     comparison = None
     if (timing or comparing) and losses and (model or others):
-        scorers: Any = forecasts[None] if model else forecasts
+        scorers: Any = forecasts.get(None, forecasts)
         # Left to choose, `compare` drops a log score that the models give on different scales.
         chosen = None if scores is None else {name: one for name, one in shared.items() if not is_drawn(one)}
         comparison = calls.compare(
@@ -124,14 +128,21 @@ def study(
 
     results: dict[str | None, Diagnosis | Summary] = {}
     by = group_columns(by, **timing) if timing else by
-    options: dict[str, Any] = {"by": (model, *by) if model else by, **reading, **summing}
-    for name, forecast in forecasts.items():
-        has_pit = not plans[name].has_vectors and _has_pit(forecast, observed)
-        options["scores"] = asked[name] | ({"pit": "pit"} if has_pit else {})
+    options: dict[str, Any] = {
+        "by": (model, *by) if None in forecasts and model else by,
+        **reading,
+        **summing,
+    }
+    entries: Any = {None: forecasts} if is_joint else forecasts
+    for name, forecast in entries.items():
+        plan = plans[name] if name in plans else next(iter(plans.values()))
+        has_pit = not plan.has_vectors and _has_pit(plan.forecast, observed)
+        options["scores"] = plan.definitions | ({"pit": "pit"} if has_pit else {})
+        rows = data[name] if isinstance(data, dict) and name is not None else data
         if timing and has_pit:
-            results[name] = calls.diagnose(data, forecast, observed, repeats=repeats, **timing, **options)
+            results[name] = calls.diagnose(rows, forecast, observed, repeats=repeats, **timing, **options)
         else:
-            results[name] = calls.evaluate(data, forecast, observed, **options)
+            results[name] = calls.evaluate(rows, forecast, observed, **options)
     ranked = comparison.losses if comparison else tuple(losses)
     return Study(
         results, comparison, model or (None if None in forecasts else "model"), timing.get("horizon"), ranked
@@ -140,6 +151,8 @@ def study(
 
 def _read_once(data: Any) -> Any:
     """A stream in a form that refuses a second pass, in which it would otherwise seem empty."""
+    if isinstance(data, dict):
+        return {name: _read_once(one) for name, one in data.items()}
     opened = open_source(data, FileOptions()) if hasattr(type(data), "__arrow_c_stream__") else None
     return opened if isinstance(opened, LocalSource) and opened.reader.is_single_use else data
 

@@ -83,6 +83,17 @@ class LocalSource(Source):
         kind = schema.field(value).type
         return source.with_step(Step(tuple(keys), pa.schema([(LEAST, kind), (GREATEST, kind)]), results))
 
+    def stack(self, others: Sequence[Any], columns: Sequence[str], threads: int | None = None) -> LocalSource:
+        def open_columns(wanted: Sequence[str]) -> Iterator[pa.RecordBatch]:
+            for source in (self, *others):
+                for located in source._map(list_piece, wanted, (), threads):
+                    yield from (batch for batch, _ in located)
+
+        def list_piece(piece: Piece) -> list[Located]:
+            return list(piece())
+
+        return LocalSource(Stream(self.select(columns), open_columns, self.reader.restore, is_gathered=True))
+
     def in_fixed_order(self, columns: Sequence[str]) -> LocalSource:
         """A source that gives the same rows in each pass. A stream's `columns` are first saved to disk."""
         if self.reader.keeps_order:

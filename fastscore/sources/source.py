@@ -80,6 +80,10 @@ class Source(ABC):
         """
 
     @abstractmethod
+    def stack(self, others: Sequence[Any], columns: Sequence[str], threads: int | None = None) -> Source:
+        """The own rows and then the others', which are on the same engine and have the same types."""
+
+    @abstractmethod
     def reduce(
         self,
         columns: Sequence[str],

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 
+from fastscore.columns.grouping import Regroup
 from fastscore.columns.key_merging import in_common_types
 from fastscore.summaries import display, storage
 from fastscore.summaries.accumulation import Accumulation
 from fastscore.summaries.layout import Layout
 from fastscore.summaries.moments import INFINITE
 from fastscore.summaries.tabulation import SortedTotals, count
-from fastscore.summaries.totals import COUNT_FIELDS, CROSSING, Part
+from fastscore.summaries.totals import COUNT_FIELDS, CROSSING, Part, Totals
 
 if TYPE_CHECKING:
     import xarray
@@ -70,6 +72,16 @@ class Summary:
     def holding(self, ledger: frozenset[str]) -> Summary:
         """This summary, noted to be that of some files, which a merge then refuses to count again."""
         return Summary(self._layout, self._totals, ledger)
+
+    def regrouped(self, regroup: Regroup) -> Summary:
+        """The summary of other groups, each of which is made of some of these."""
+        parts = []
+        for chunk in self._totals.chunks():
+            rows, keys = regroup(chunk.keys)
+            parts.append(Totals(keys, *(array[rows] for array in chunk.arrays)))
+        # A lone part would be taken to hold each group once.
+        nothing = Totals(parts[0].keys[:0], *(array[:0] for array in parts[0].arrays))
+        return Summary(replace(self._layout, by=tuple(nothing.keys.schema.names)), [*parts, nothing])
 
     def __radd__(self, other: int) -> Summary:
         return self if isinstance(other, int) and other == 0 else NotImplemented

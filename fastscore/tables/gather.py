@@ -19,6 +19,7 @@ from fastscore.errors import InvalidForecast
 
 # Levels that agree to this many decimals are one level, written twice.
 _LEVEL_DECIMALS = 9
+_NUMBERED = {"levels": ("level", "quantiles"), "edges": ("edge", "probabilities")}
 # What hubs write in place of a member. Other words for a gap, such as None, can be real labels.
 _NO_MEMBER = ("", "NA")
 
@@ -41,7 +42,7 @@ class Gathering:
 
     key: tuple[str, ...]
     part: str  # the column that says which member, level or category a row is
-    role: str  # the forecast's field that names `part`: member_id, levels or categories
+    role: str  # the forecast's field that names `part`: member_id, levels, edges or categories
     gathered: tuple[str, ...]  # columns with a value for each part
     single: tuple[str, ...]  # columns with one value for the forecast, such as the outcome
     order: tuple[object, ...] = ()  # the categories, where the forecast lists them
@@ -56,7 +57,7 @@ class Gathering:
     def schema(self, given: pa.Schema) -> pa.Schema:
         lists = {name: given.field(name).type for name in self.gathered}
         if self.role != "member_id" or self.keeps_members:
-            lists[self.part] = pa.float64() if self.role == "levels" else given.field(self.part).type
+            lists[self.part] = pa.float64() if self.role in _NUMBERED else given.field(self.part).type
         flat = [(name, given.field(name).type) for name in (*self.key, *self.single)]
         return pa.schema([*flat, *((name, pa.list_(kind)) for name, kind in lists.items())])
 
@@ -110,7 +111,7 @@ class Gathering:
         if self.order:
             return distinct.take(codes), self._listed_places(distinct)[np.asarray(codes)]
         ranked = distinct.cast(pa.string()) if distinct.type == pa.null() else distinct
-        if self.role == "levels":
+        if self.role in _NUMBERED:
             distinct = self._levels(distinct)
             ranked = pc.round(distinct, _LEVEL_DECIMALS)
         ranks = pc.rank(ranked, tiebreaker="dense").to_numpy().astype(np.int64)
@@ -119,9 +120,10 @@ class Gathering:
     def _levels(self, distinct: pa.Array) -> pa.DoubleArray:
         levels = convert(distinct, pa.float64())
         if len(unread := distinct.filter(pc.and_not(levels.is_null(), is_blank(distinct)))):
+            part, kind = _NUMBERED[self.role]
             raise InvalidForecast(
-                f"the level {show(unread[0])} in column {self.part!r} is not a number; if the table holds "
-                "other kinds of forecast too, pick the quantiles with where=, as in 'output_type=quantile'"
+                f"the {part} {show(unread[0])} in column {self.part!r} is not a number; if the table holds "
+                f"other kinds of forecast too, pick the {kind} with where=, as in 'output_type=quantile'"
             )
         return levels
 

@@ -11,21 +11,32 @@ from fastscore.columns.arrays import keep_rows, plain_batch, widen_batch
 from fastscore.columns.hashing import hash_keys
 from fastscore.columns.schemas import is_internal
 from fastscore.columns.types import is_numeric, is_text, plain_schema, plain_type
-from fastscore.families import Forecast
+from fastscore.families import Forecast, Histogram
 from fastscore.families.parameters import column_name
 from fastscore.sources.local import LocalSource
 from fastscore.sources.source import Source
 from fastscore.tables.gather import Gathering, KeyClash
+from fastscore.tables.probabilities import with_edges
 
 # A table is long if one of these parameters names a column of single numbers.
 _LISTS = ("members", "sample", "values", "probs")
-_PART_ROLES = ("member_id", "levels", "categories")
+_PART_ROLES = ("member_id", "levels", "categories", "edges")
 
 
 def part_column(forecast: Forecast) -> tuple[str, str] | None:
     """The field that could say which part of a forecast a row is, and the column that it names."""
+    if ends := _bin_ends(forecast):
+        return "edges", ends[0]
     named = ((role, column_name(forecast.given.get(role))) for role in _PART_ROLES)
     return next(((role, column) for role, column in named if column is not None), None)
+
+
+def _bin_ends(forecast: Forecast) -> list[str]:
+    """The columns in which each row of a long histogram would hold its bin's start, and perhaps its end."""
+    if not isinstance(forecast, Histogram) or column_name(forecast.probs) is None:
+        return []
+    columns = forecast.parameters["edges"].columns(forecast.edges)
+    return columns if column_name(forecast.edges) or len(columns) == len(forecast.edges) == 2 else []
 
 
 def gather_long(
@@ -37,19 +48,23 @@ def gather_long(
     threads: int | None,
     on: Sequence[str] = (),
     keeps_members: bool = False,
+    varying: Sequence[str] = (),
 ) -> tuple[Source, list[Forecast]]:
     """A row for each `key` and `by`, and the forecasts that describe those rows. A wide table stays as it is.
 
     `single` are the job's other columns, which must hold one value for each forecast.
     `on` are those of them that join the outcomes, which the key may lack.
     `keeps_members` keeps the members' labels too, as a list in each row.
+    `varying` are further columns with a value for each part.
     """
     flags = [_is_long(forecast, source) for forecast in forecasts]
     if not any(flags):
         return source, list(forecasts)
     long = [forecast for forecast, flag in zip(forecasts, flags, strict=True) if flag]
     named = [name for forecast in forecasts for name in forecast.columns()]
-    gathering = replace(_gathering(source, long, key, by, [*named, *single]), keeps_members=keeps_members)
+    ends = _bin_ends(long[0])
+    gathering = _gathering(source, long, key, by, [*named, *single], (*ends[1:], *varying))
+    gathering = replace(gathering, keeps_members=keeps_members)
     given = plain_schema(source.select(gathering.columns))
     for field in given:
         if pa.types.is_nested(field.type):
@@ -58,6 +73,8 @@ def gather_long(
     # Only this process can read the rows again, to see what a key lacks.
     function = partial(_explained, source, gathering, on) if isinstance(source, LocalSource) else gathering
     wide = source.gather(gathering.key, given.names, function, gathering.schema(given), threads)
+    if ends:
+        wide = with_edges(wide, list(dict.fromkeys(one.columns()[0] for one in long)), ends, gathering.key)
     widened = [_widened(one, given) if flag else one for one, flag in zip(forecasts, flags, strict=True)]
     return wide, widened
 
@@ -81,13 +98,20 @@ def _is_long(forecast: Forecast, source: Source) -> bool:
 
 
 def _gathering(
-    source: Source, long: list[Forecast], key: Sequence[str], by: Sequence[str], needed: list[str]
+    source: Source,
+    long: list[Forecast],
+    key: Sequence[str],
+    by: Sequence[str],
+    needed: list[str],
+    varying: Sequence[str],
 ) -> Gathering:
     first = long[0]
-    parts = {(part_column(forecast), _listed_order(forecast)) for forecast in long}
+    parts = {
+        (part_column(forecast), _listed_order(forecast), tuple(_bin_ends(forecast))) for forecast in long
+    }
     if len(parts) > 1:
         raise ValueError("the forecasts of one long table must name the same members, levels or categories")
-    named, order = parts.pop()
+    named, order, _ = parts.pop()
     problem = (
         f"{first!r} names a column of single numbers, so the table is long, with several rows a forecast"
     )
@@ -106,7 +130,7 @@ def _gathering(
         for forecast in long
         for name, (parameter, value) in forecast.arguments().items()
         if parameter and parameter.vector and name != role and (column := column_name(value)) is not None
-    )
+    ) | dict.fromkeys(varying)
     for name in (part, *gathered):
         if name in key or (name == part and name in gathered):
             raise ValueError(f"column {name!r} varies within a forecast, so it cannot be in key= or by=")
@@ -135,6 +159,8 @@ def _listed_order(forecast: Forecast) -> tuple[object, ...]:
 def _widened(forecast: Forecast, given: pa.Schema) -> Forecast:
     if forecast.given.get("member_id") is not None:
         return forecast.replace(member_id=None)
+    if ends := _bin_ends(forecast):
+        return forecast.replace(edges=ends[0])
     categories = column_name(forecast.given.get("categories"))
     if categories is not None and is_text(given.field(categories).type):
         return forecast.replace(ordered=False)  # rows have no order, and the alphabet's means nothing

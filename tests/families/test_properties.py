@@ -10,7 +10,7 @@ from tests.families.reference import CASES, forecast_of
 
 TAIL = np.logspace(-14, -3, 200)
 LEVELS = np.concatenate([TAIL, np.arange(2, 999) / 1000, 1 - TAIL[::-1]])
-NO_CDF = {"Quantiles"}
+NO_CDF = {"Quantiles", "Cumulative"}
 NO_CRPS = {"Categorical"}
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ from fastscore.stats.inputs import Floats
 from fastscore.summaries import Summary
 from fastscore.summaries.layout import Layout
 from fastscore.summaries.totals import summed
+from fastscore.tables.regions import REGION, Regions
 
 
 class Roles(NamedTuple):
@@ -54,6 +56,14 @@ class Tally:
     def __add__(self, other: Tally) -> Tally:
         duels = None if self.duels is None or other.duels is None else self.duels + other.duels
         return Tally(self.cells + other.cells, duels, self.peaks and other.peaks and self.peaks + other.peaks)
+
+    def in_regions(self, regions: Regions | None, by: Sequence[str]) -> Tally:
+        """From the patterns of the cases to their regions."""
+        if regions is None:
+            return self
+        regroup = partial(regions.spread, by.index(REGION))
+        peaks = self.peaks and self.peaks.regrouped(partial(regions.spread, 2 + by.index(REGION)))
+        return Tally(self.cells.regrouped(regroup), self.duels and self.duels.regrouped(regroup), peaks)
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ from fastscore.calls.comparison.result import Comparison, Kinds, check_columns
 from fastscore.calls.comparison.scores import asked_scores, default_losses, is_loss, log_scores
 from fastscore.calls.comparison.side_by_side import side_by_side_cells
 from fastscore.calls.comparison.stacked import stacked_cells
-from fastscore.calls.evaluation import check_arguments, plan_for
-from fastscore.calls.inputs import prepare
+from fastscore.calls.evaluation import plan_for
 from fastscore.calls.keywords import WeightingKeywords, with_shared_keywords
+from fastscore.calls.models import MODEL, all_forecasts, prepare_models, with_region
 from fastscore.calls.timeline import Horizon, first_horizon, group_columns
 from fastscore.columns.keys import check_keys
 from fastscore.columns.schemas import as_names
@@ -24,6 +24,7 @@ from fastscore.stats.comparison.panels import WEIGHTINGS
 from fastscore.stats.inputs import check_choice, fraction, whole_number
 from fastscore.summaries.summary import crossing_note
 from fastscore.summaries.weights import check_weights
+from fastscore.tables.regions import Regions
 
 
 @with_shared_keywords
@@ -49,6 +50,7 @@ def compare(
     """Which model is better, and is the difference real? Models meet only on the cases that they share.
 
     Args:
+        data: one table, or a dict of named ones, whose models are then stacked.
         forecast: a dict of named forecasts, for models side by side; or one forecast, with `model`.
         time: the column that orders the forecasts. The rows of one time are reduced to their mean.
         horizon: how far ahead the forecasts look, in time steps or as a duration; or a column of either,
@@ -77,16 +79,19 @@ def compare(
         reps=whole_number("reps", reps, at_least=2),
         seed=whole_number("seed", shared["seed"] or 0, at_least=0),
     )
+    is_apart = isinstance(data, dict)
+    if is_apart and model not in (None, MODEL):
+        raise ValueError("a dict of data sets names its models itself: leave out model=")
+    model = MODEL if is_apart else model
     roles = _roles(as_names(shared["by"], "by"), time, horizon, unit, as_names(shared["key"], "key"), model)
-    named = _named_forecasts(forecast, model, roles.cell)
-    observed = check_arguments(next(iter(named.values())), observed)
-    if model is None:
-        _find_baseline(baseline, list(named))
+    roles = roles._replace(by=with_region(roles.by, shared))
+    if names := _model_names(data, forecast, model, roles.cell):
+        _find_baseline(baseline, names)
     key = tuple(dict.fromkeys([*as_names(shared["key"], "key"), *roles.order]))
-    stack, weights = as_names(model, "model"), shared["weights"]
-    source, forecasts, observed = prepare(
+    stack, weights = as_names(None if is_apart else model, "model"), shared["weights"]
+    inputs = prepare_models(
         data,
-        list(named.values()),
+        forecast,
         observed,
         shared,
         by=(*roles.by, *stack),
@@ -95,25 +100,26 @@ def compare(
         key=key,
     )
 
-    scores, threads = shared["scores"], shared["threads"]
+    scores, threads, forecasts = shared["scores"], shared["threads"], list(all_forecasts(inputs).values())
     chosen = (
         default_losses(forecasts)
         if scores is None
-        else asked_scores(plan_for(forecasts[0], observed, shared))
+        else asked_scores(plan_for(forecasts[0], inputs[0].observed, shared))
     )
-    plans = [
-        plan_for(one, observed, shared, scores=chosen, key=(*stack, *key), seed=None) for one in forecasts
-    ]
-    check_columns(roles.by, roles.order, plans[0].scores)
-    check_keys(source.select([*roles.case, *stack]), [*roles.case, *stack])
-    check_weights(plans[0], weights, source.select(as_names(weights, "weights")))
-    for plan in plans:
-        plan.check(source.select(plan.columns))
-    scorers = {name: ModelScorer(plan, weights) for name, plan in zip(named, plans, strict=True)}
+    sources, scorers = {}, {}
+    for source, named, outcomes in inputs:
+        check_keys(source.select([*roles.case, *stack]), [*roles.case, *stack])
+        for name, one in named.items():
+            plan = plan_for(one, outcomes, shared, scores=chosen, key=(*stack, *key), seed=None)
+            check_columns(roles.by, roles.order, plan.scores)
+            check_weights(plan, weights, source.select(as_names(weights, "weights")))
+            plan.check(source.select(plan.columns))
+            sources[name], scorers[name] = source, ModelScorer(plan, weights)
+    plans, regions = [scorer.plan for scorer in scorers.values()], Regions.of(shared["regions"])
     if model is None:
-        cells = side_by_side_cells(source, scorers, roles, threads)
+        cells = side_by_side_cells(inputs[0].source, scorers, roles, regions, threads)
     else:
-        cells = stacked_cells(source, scorers[model], model, roles, threads)
+        cells = stacked_cells(sources, scorers, model, roles, regions, threads)
     models = cells.models.to_pylist()
     if not is_scored(cells.states).any():
         raise ValueError("there is nothing to compare: no row has both a forecast and an outcome")
@@ -169,14 +175,18 @@ def _kernel(time: Any, unit: Any, kernel: str | None, lags: int | None, block: i
     return None if unit is None else INDEPENDENT
 
 
-def _named_forecasts(forecast: Any, model: Any, keys: Sequence[str]) -> dict[str, Forecast]:
-    """The forecasts by their models' names; a stacked one goes by that of its column."""
+def _model_names(data: Any, forecast: Any, model: Any, keys: Sequence[str]) -> list[str]:
+    """The models, unless only a column can tell them."""
     if not isinstance(model, str | None):
         raise TypeError(f"model= takes a column name, not a {type(model).__name__}")
     if model in keys:
         raise ValueError(
             f"column {model!r} names the models, so it cannot also be in by=, time=, unit= or horizon="
         )
+    if isinstance(data, dict):
+        if len(data) < 2:
+            raise ValueError(f"a comparison needs two or more data sets, not {list(data)}")
+        return list(data)
     named = forecast if model is None else {model: forecast}
     if not isinstance(named, Mapping) or not all(isinstance(one, Forecast) for one in named.values()):
         raise TypeError(
@@ -184,7 +194,7 @@ def _named_forecasts(forecast: Any, model: Any, keys: Sequence[str]) -> dict[str
         )
     if model is None and (len(named) < 2 or not all(isinstance(name, str) for name in named)):
         raise ValueError(f"a comparison needs two or more forecasts, named with text, not {list(named)}")
-    return dict(named)
+    return list(named) if model is None else []
 
 
 def _find_baseline(baseline: Any, models: Sequence[Any]) -> int | None:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from fastscore.columns.arrays import plain_batch
-from fastscore.columns.grouping import group_rows
+from fastscore.columns.grouping import Regroup, group_rows
 from fastscore.stats.inputs import Floats
 
 _LEAST_BACKLOG = 64
@@ -50,6 +50,9 @@ class Peaks:
     def __add__(self, other: Peaks) -> Peaks:
         both = Peaks((*self.parts, *other.parts), self.width)
         return both if len(both.parts) < _LEAST_BACKLOG else Peaks((both.total(),), self.width)
+
+    def regrouped(self, regroup: Regroup) -> Peaks:
+        return Peaks((regroup(self.total())[1],), self.width)
 
     def total(self) -> pa.RecordBatch:
         rows = pa.concat_batches(self.parts)

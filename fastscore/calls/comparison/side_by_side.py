@@ -24,15 +24,21 @@ from fastscore.calls.grids import off_grid
 from fastscore.columns.arrays import plain_batch
 from fastscore.columns.origin import Origin
 from fastscore.sources.source import Source
+from fastscore.tables.regions import Regions
 
 
 def side_by_side_cells(
-    source: Source, scorers: Mapping[str, ModelScorer], roles: Roles, threads: int | None
+    source: Source,
+    scorers: Mapping[str, ModelScorer],
+    roles: Roles,
+    regions: Regions | None,
+    threads: int | None,
 ) -> CaseMeans:
     values = dict.fromkeys(name for scorer in scorers.values() for name in scorer.columns)
     labels = [name for name in roles.case if name not in values]
     function = partial(_tally, dict(scorers), roles)
     tally = source.reduce([*values, *labels], function, operator.add, labels=labels, threads=threads)
+    tally = tally.in_regions(regions, roles.by)
     found, cases, means = means_of(tally.cells)
     remaining = iter(means)
     by_model = [

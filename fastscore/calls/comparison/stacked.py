@@ -1,8 +1,10 @@
 """Models stacked under a column. Each row is scored where it lies, and only its scores move to its case."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -32,18 +34,37 @@ from fastscore.scoring.vectors.tables import row_means
 from fastscore.sources.source import Source
 from fastscore.sources.steps import Step
 from fastscore.stats.inputs import Floats
+from fastscore.tables.regions import REGION, Regions
+from fastscore.tables.stacking import stack, with_name
 
 _SAME = 1e-6  # relative; one model's file may hold an outcome or a weight as float32
 
 
 def stacked_cells(
-    source: Source, scorer: ModelScorer, model: str, roles: Roles, threads: int | None
+    sources: Mapping[Any, Source],
+    scorers: Mapping[Any, ModelScorer],
+    model: str,
+    roles: Roles,
+    regions: Regions | None,
+    threads: int | None,
 ) -> CaseMeans:
-    steps = _Steps(scorer, model, roles, plain_schema(source.select([*roles.case, model])))
-    columns = list(dict.fromkeys([*scorer.columns, *roles.case, model]))
-    scored = source.with_step(Step(tuple(columns), steps.scored_schema, steps.score))
-    matched = scored.gather(roles.case, steps.scored_schema.names, steps.match, steps.matched_schema, threads)
+    """One source under None, whose column `model` names the models; or a source for each model."""
+    scorer = max(scorers.values(), key=lambda one: one.measures)  # with crossing quantiles, if any has them
+    labels, scored = [*roles.case, model], {}
+    for name, source in sources.items():
+        own = scorers[name]
+        source = source if name is None else with_name(source, model, name, own.plan.observed)
+        steps = _Steps(scorer, model, roles, plain_schema(source.select(labels)))
+        columns = tuple(dict.fromkeys([*own.columns, *labels]))
+        scored[name] = source.with_step(Step(columns, steps.scored_schema, partial(steps.score, own)))
+    held = steps.scored_schema.names
+    rows = scored[None] if None in scored else stack(scored, held, labels, threads)
+    # The pattern of regions is no part of a case's identity. It must merely agree among its models.
+    key = tuple(name for name in roles.case if not (regions and name == REGION))
+    steps = _Steps(scorer, model, roles, rows.select(labels), key)
+    matched = rows.gather(key, held, steps.match, steps.matched_schema, threads)
     tally = matched.reduce(steps.matched_schema.names, steps.tally, operator.add, threads=threads)
+    tally = tally.in_regions(regions, roles.by)
     (*found, line_up, models, states), cases, means = means_of(tally.cells)
 
     # From a row for each cell and model to a column for each model.
@@ -78,6 +99,7 @@ class _Steps:
     model: str
     roles: Roles
     labels: pa.Schema  # of the case's columns and the model
+    key: tuple[str, ...] = ()  # the columns by which rows are brought together
 
     def _schema(self, *extra: pa.DataType, values: int) -> pa.Schema:
         kinds = [pa.int8(), *extra, *[pa.float64()] * values]
@@ -98,10 +120,11 @@ class _Steps:
         """Enough columns for a forecast's measures, and for the sums of a duel."""
         return max(self.scorer.measures, 0 if self.roles.order else len(self.scorer.plan.scores) + 1)
 
-    def score(self, batch: pa.RecordBatch, origin: Origin) -> list[pa.Array]:
+    def score(self, own: ModelScorer, batch: pa.RecordBatch, origin: Origin) -> list[pa.Array]:
         """The extra columns are the grid's fingerprint and the outcome."""
-        states, grids, scores = self.scorer(batch, origin)
-        observed = batch[self.scorer.plan.observed]
+        states, grids, scores = own(batch, origin)
+        scores = own.with_crossing(scores) if own.measures < self.scorer.measures else scores
+        observed = batch[own.plan.observed]
         is_label = depth_of(observed.type) is None
         outcomes = hash_keys([observed]).astype(float) if is_label else row_means(observed, np.abs)
         labels = plain_batch(batch.select(self.labels.names)).columns
@@ -185,7 +208,7 @@ class _Steps:
     ) -> None:
         def refuse(rows: NDArray, problem: str) -> None:
             if len(rows):
-                where = ", ".join(f"{name}={batch[name][rows[0]]}" for name in self.labels.names)
+                where = ", ".join(f"{name}={batch[name][rows[0]]}" for name in (*self.key, self.model))
                 raise ValueError(f"the forecast with {where} {problem}")
 
         def unlike_a_rival(values: Floats) -> NDArray:
@@ -193,6 +216,15 @@ class _Steps:
             of_case[case[scored]] = values[scored]
             return scored[~np.isclose(values[scored], of_case[case[scored]], rtol=_SAME, atol=0)]
 
+        if len(self.key) < len(self.roles.case):
+            keyed = numbered(batch, self.key)[1]
+            case_of = np.zeros(len(batch), np.int64)
+            case_of[keyed] = case
+            refuse(
+                np.flatnonzero(case_of[keyed] != case),
+                "lies in other regions than a rival's. A region must hold whole cases; is its column "
+                "missing from key=?",
+            )
         nameless = np.asarray(batch[self.model].is_null(nan_is_null=True))
         refuse(scored[nameless[scored]], "has no model")
         advice = "; is a column that identifies a case missing from key=?"

@@ -1,25 +1,36 @@
 """`diagnose`."""
 
-import operator
+from collections.abc import Mapping
 from typing import Any, Unpack
 
 from fastscore.calls.diagnosis.assembly import Settings, assemble
 from fastscore.calls.diagnosis.reduction import Reducer
+from fastscore.calls.diagnosis.regrouping import regrouped, under_models
 from fastscore.calls.diagnosis.result import OWN_COLUMNS, Diagnosis
-from fastscore.calls.evaluation import check_arguments, plan_for
-from fastscore.calls.inputs import prepare
+from fastscore.calls.evaluation import plan_for
 from fastscore.calls.keywords import SummaryKeywords, with_shared_keywords
+from fastscore.calls.models import (
+    groups_of,
+    has_models,
+    prepare_models,
+    reduce_each,
+    shared_labels,
+    shared_scores,
+    to_regions,
+    with_region,
+)
 from fastscore.calls.timeline import Horizon, first_horizon, group_columns
 from fastscore.columns.keys import check_keys
 from fastscore.columns.schemas import as_names
 from fastscore.families import Forecast
+from fastscore.sources.source import Source
 from fastscore.stats.inputs import settle_seed, whole_number
 
 
 @with_shared_keywords
 def diagnose(
     data: Any,
-    forecast: Forecast,
+    forecast: Mapping[str, Forecast] | Forecast,
     observed: str,
     *,
     time: str,
@@ -39,13 +50,12 @@ def diagnose(
     """
     if shared["over"]:
         raise ValueError("a vector has no PIT to test: leave out over=, and diagnose its components")
-    by = group_columns(as_names(shared["by"], "by"), time, horizon)
+    by = with_region(group_columns(groups_of(shared, has_models(data, forecast)), time, horizon), shared)
     key, weights = as_names(shared["key"], "key"), shared["weights"]
     repeats, bins = whole_number("repeats", repeats), whole_number("bins", shared["bins"], at_least=2)
-    observed = check_arguments(forecast, observed)
-    source, (forecast,), observed = prepare(
+    inputs = prepare_models(
         data,
-        [forecast],
+        forecast,
         observed,
         shared,
         by=by,
@@ -53,17 +63,32 @@ def diagnose(
         times=[time],
         key=(*key, time) if time not in key else key,  # forecasts of two times are never one
     )
-    asked = plan_for(forecast, observed, shared).definitions
-    plan = plan_for(forecast, observed, shared, scores={"pit": "pit", **asked})
-    if taken := sorted(OWN_COLUMNS.intersection((*by, *plan.scores))):
-        raise ValueError(f"the diagnosis would have two columns named {taken[0]!r}: rename one of them")
-    reducer = Reducer(plan, by, time, weights, bins)
-    schema = source.select(reducer.columns)
-    reducer.summarizer.check(schema)
-    check_keys(schema, [time])
-    sums = source.reduce(
-        reducer.columns, reducer, operator.add, labels=reducer.summarizer.labels, threads=shared["threads"]
-    )
-    first = first_horizon(sums.by_group.table[horizon]) if isinstance(horizon, str) else 1
+    scores, regroup = shared_scores(inputs, shared["scores"]), to_regions(by, shared)
+
+    def reducer_for(source: Source, forecast: Forecast, observed: str) -> Reducer:
+        asked = plan_for(forecast, observed, shared, scores=scores).definitions
+        plan = plan_for(forecast, observed, shared, scores={"pit": "pit", **asked})
+        if taken := sorted(OWN_COLUMNS.intersection((*by, *plan.scores))):
+            raise ValueError(f"the diagnosis would have two columns named {taken[0]!r}: rename one of them")
+        reducer = Reducer(plan, by, time, weights, bins)
+        schema = source.select(reducer.columns)
+        reducer.summarizer.check(schema)
+        check_keys(schema, [time])
+        return reducer
+
+    jobs = [
+        (source, {name: reducer_for(source, one, outcomes) for name, one in forecasts.items()})
+        for source, forecasts, outcomes in inputs
+    ]
+    sums = {}
+    for source, reducers in jobs:
+        labels = shared_labels(reducer.summarizer for reducer in reducers.values())
+        for name, own in reduce_each(source, reducers, labels, shared["threads"]).items():
+            sums[name] = regrouped(own, regroup) if regroup else own
+    first = 1
+    if isinstance(horizon, str):
+        first = min(first_horizon(own.by_group.table[horizon]) for own in sums.values())
     seed = settle_seed(None) if shared["seed"] is None else shared["seed"]
-    return assemble(sums, Settings(time, horizon, first, bins, key, seed, repeats))
+    settings = Settings(time, horizon, first, bins, key, seed, repeats)
+    diagnoses = {name: assemble(own, settings) for name, own in sums.items()}
+    return diagnoses[None] if None in diagnoses else under_models(diagnoses)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from fastscore.columns.grouping import group_rows
+from fastscore.columns.grouping import Regroup, group_rows
 
 Columns = Mapping[str, np.ndarray]
 # Given rows, each row's group and the number of groups: the sums that each group needs beyond the rows' own.
@@ -48,6 +48,13 @@ class KeyedSums:
 
     def __reduce__(self) -> tuple[type, tuple[list[Part], Derive | None]]:
         return KeyedSums, ([self.total()], self._derive)
+
+    def regrouped(self, regroup: Regroup) -> KeyedSums:
+        part = self.total()
+        rows, keys = regroup(part.keys)
+        columns = {name: values[rows] for name, values in part.columns.items()}
+        summed = _summed(keys, keys.schema.names, columns, self._derive if part.lone else None)
+        return KeyedSums([Part(summed.keys, summed.columns, part.lone and summed.lone)], self._derive)
 
     def total(self) -> Part:
         return self._merged(self._parts)

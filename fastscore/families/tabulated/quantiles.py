@@ -24,6 +24,7 @@ from fastscore.families.items import Items, item, same_length
 from fastscore.families.parameters import Values, parameter
 from fastscore.families.prepared import shared_sample
 from fastscore.families.sorting import sort_pairs
+from fastscore.families.tabulated.level_names import is_pattern, levels_in
 from fastscore.families.transforms import transformed
 from fastscore.special.elementary import INF, NAN
 
@@ -196,10 +197,13 @@ class Quantiles(Forecast):
 
     WIS = (2/m) sum (1{y < q_i} - level_i)(q_i - y), twice the mean pinball loss (Bracher, Ray, Gneiting and
     Reich 2021). Crossing quantiles are scored as given and counted. Nothing is interpolated between levels.
+
+    In a table, `values` may be a pattern such as "q*", or a list of columns. Without `levels`, those are read
+    from the names: `q0.05`, `0.05`, `p5`, or `lo-90` and `hi-90`.
     """
 
     values: Values = parameter(FINITE, vector=True, padding=NAN, stretches=False, named_by="levels")
-    levels: Values = parameter(PROBABILITY, vector=True, padding=INF, stretches=False)
+    levels: Values = parameter(PROBABILITY, vector=True, padding=INF, stretches=False, default=None)
 
     may_cross = True
     default_scores = ("wis",)
@@ -217,6 +221,17 @@ class Quantiles(Forecast):
         ),
         "A few quantiles do not fix a distribution: use wis, which approximates the CRPS",
     )
+
+    def check(self) -> None:
+        if self.levels is not None:
+            return
+        values = self.values
+        if is_pattern(values):  # it stands for the levels too, until a table's columns are known
+            self._given["levels"] = values
+        elif isinstance(values, list | tuple) and values and all(isinstance(name, str) for name in values):
+            self._given["levels"] = levels_in(values)
+        else:
+            raise TypeError("Quantiles needs levels=")
 
     def model(self) -> Model:
         levels = shared_sample(self.levels)
