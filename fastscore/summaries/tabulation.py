@@ -34,10 +34,11 @@ class SortedTotals:
                     inside = (rows.start <= places) & (places < rows.stop)
                     values, places = values[inside], places[inside] - rows.start
                 if result is None:
-                    result = np.empty(
+                    result = np.zeros(
                         (self.groups if rows is None else len(rows), *values.shape[1:]), values.dtype
                     )
-                result[places] = values
+                if values.any():  # a column of zeros, as most counts of invalid rows are, takes no memory
+                    result[places] = values
         assert result is not None
         return result
 
@@ -56,8 +57,8 @@ class SortedTotals:
                 yield pa.array(self.gathered(partial(_mean, layout.terms.index(score))), mask=is_empty)
                 yield pa.array(self.gathered(partial(_deviation, layout.terms.index(score))), mask=is_single)
         if layout.bins:
+            offsets = pa.array(np.concatenate([[0], np.cumsum(~is_empty)]) * layout.bins, pa.int32())
             shares = self.gathered(lambda totals: totals.histogram / totals.weights[:, TOTAL, None])
-            offsets = np.concatenate([[0], np.cumsum(~is_empty)]) * layout.bins
             shares = shares[~is_empty] if is_empty.any() else shares
             yield pa.ListArray.from_arrays(offsets, shares.ravel(), mask=pa.array(is_empty))
 
