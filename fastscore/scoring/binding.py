@@ -39,6 +39,8 @@ def bind_column(batch: Any, place: str, name: str, parameter: Parameter, value: 
     """Without a batch, columns stand empty."""
     if (column := column_name(value)) is not None:
         array = pa.nulls(0) if batch is None else batch[column]
+        if type(array) is pa.DoubleArray and not (parameter.vector or parameter.labels):
+            return feeds.Numbers(array)  # the usual case, which every batch feels
         role = f"column {column!r}" + (f" of {place}" if place else "")
         if parameter.vector and pa.types.is_null(array.type):
             return feeds.Matrix(np.empty((len(array), 0)))

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 
 from fastscore.scoring.pooled import Pooled, terms_of
 from fastscore.summaries.totals import COUNT_FIELDS
@@ -26,7 +27,7 @@ class Layout:
             if uses > 1:
                 raise ValueError(f"the summary would have two columns named {name!r}: rename one of them")
 
-    @property
+    @cached_property
     def terms(self) -> tuple[str, ...]:
         """Whose moments are kept."""
         return terms_of(self.scores, self.pooled)
