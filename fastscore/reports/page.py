@@ -11,6 +11,7 @@ from fastscore.reports.calibration import calibration_findings
 from fastscore.reports.galleries import calibration_galleries, score_galleries
 from fastscore.reports.ranking import MOST_TOLD, tested_ranking, untested_ranking
 from fastscore.reports.rows import comparison_findings, row_counts, row_findings
+from fastscore.reports.scorecards import scorecards
 from fastscore.reports.standings import standings
 from fastscore.reports.study import Study
 from fastscore.reports.table_text import shown
@@ -43,6 +44,7 @@ def render(
     template = resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8")
     page = environment.from_string(template).render(
         title=title,
+        scorecard=scorecards(comparison) if comparison and len(leads) > MOST_TOLD else None,
         answer=answer,
         sections={
             "Scores": (

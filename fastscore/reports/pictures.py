@@ -31,14 +31,20 @@ class Picture(NamedTuple):
     width: str
 
 
-def picture(draw: Callable[..., Axes], description: str, *, wide: bool = False, rows: int = 0) -> Picture:
-    """`rows` is the number of groups, for a plot that gives each a row."""
+def picture(
+    draw: Callable[..., Axes], description: str, *, wide: bool = False, rows: int = 0, whole_height: float = 0
+) -> Picture:
+    """`rows` is the number of groups, for a plot that gives each a row.
+
+    A plot with a `whole_height` spans the page.
+    """
     height = max(0.22 * rows + 0.9, 2.0) if 0 < rows <= MOST_NAMED else _HEIGHT
+    size = (2 * _HALF, whole_height) if whole_height else (_HALF if wide else _THIRD, height)
     with style.context(["default", _STYLE]), warnings.catch_warnings():
         # The text stays text, which the reader's browser sets with whatever font has the glyphs.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure, image = Figure((_HALF if wide else _THIRD, height), layout="constrained"), io.BytesIO()
+        figure, image = Figure(size, layout="constrained"), io.BytesIO()
         draw(ax=figure.add_subplot())
         figure.savefig(image, format="svg", dpi=144, metadata=_NO_METADATA)
     source = f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
-    return Picture(source, description, "half" if wide else "third")
+    return Picture(source, description, "whole" if whole_height else "half" if wide else "third")

@@ -31,6 +31,7 @@ from fastscore.stats.covariance import long_run_covariance
 from fastscore.stats.events.bands import consistency_band
 from fastscore.stats.events.dawid import seillier_dawid
 from fastscore.stats.events.decompositions import corp, murphy
+from fastscore.stats.events.discrimination import economic_value, roc
 from fastscore.stats.events.smoothing import kernel_calibration
 from fastscore.stats.regression import regression_wald
 from fastscore.stats.results import Result, Untestable
@@ -54,6 +55,7 @@ __all__ = [
     "diebold_mariano",
     "du_escanciano",
     "dynamic_quantile",
+    "economic_value",
     "giacomini_white",
     "hersbach",
     "kernel_calibration",
@@ -72,6 +74,7 @@ __all__ = [
     "rank_histogram",
     "regression_wald",
     "relative_skill",
+    "roc",
     "rossi_sekhposyan",
     "seillier_dawid",
     "subseries",

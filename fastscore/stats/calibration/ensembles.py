@@ -12,8 +12,17 @@ from fastscore.columns.types import is_list
 from fastscore.scoring import feeds
 from fastscore.scoring.alignment import by_label
 from fastscore.stats.calibration.histograms import PitHistogram, pearson, series_histogram
-from fastscore.stats.inputs import Floats, as_floats, as_series, check_lengths, present_rows, refuse
-from fastscore.stats.results import Record, or_reason
+from fastscore.stats.fields import case_weights, flattened
+from fastscore.stats.inputs import (
+    Floats,
+    as_floats,
+    as_series,
+    check_lengths,
+    present_rows,
+    refuse,
+    whole_number,
+)
+from fastscore.stats.results import Record, or_reason, untested
 
 _VALUES_AT_ONCE = 1 << 18
 
@@ -33,47 +42,70 @@ class Hersbach(Record):
     frequencies: Floats
 
 
-@by_label("y", lists=["members"], result="pooled")
+@by_label("y", "weights", lists=["members"], result="pooled")
 def rank_histogram(
-    y: ArrayLike, members: ArrayLike, *, level: float = 0.95, horizon: int = 1
+    y: ArrayLike,
+    members: ArrayLike,
+    *,
+    level: float = 0.95,
+    horizon: int = 1,
+    weights: ArrayLike | None = None,
 ) -> PitHistogram:
     """How often the outcome takes each of the m + 1 ranks among the members of its row (Hamill 2001).
 
     A tie is split evenly between its ranks, which makes the test conservative. With `horizon` above 1 the
     bands widen for the overlap, and the test runs on sub-series.
+
+    The outcomes may have any shape, with the members on one more axis, and `weights` that broadcast to it.
+    The test and the bands take all cases as independent, and with unequal weights there is no test.
     """
+    if horizon != 1 and np.ndim(y) > 1:
+        raise ValueError("horizon= is for a series in time, but y has several axes")
+    y, members, weights = flattened(y, "members", members, weights, has_members=True)
     precision = min(precision_of(feeds.as_array(values)) for values in (y, members))
     y, members = (comparable(values, precision) for values in _as_ensembles(y, members))
-    present = present_rows(y, members)
+    shares = case_weights(weights, y)
+    present = present_rows(y, members, shares)
     ranks = members.shape[1] + 1
     lower = np.where(present, np.sum(members < y[:, None], axis=1) / ranks, np.nan)
     upper = (np.sum(members <= y[:, None], axis=1) + 1) / ranks
+    if np.ptp(shares[present]) > 0:
+        test = untested(
+            int(present.sum()), whole_number("horizon", horizon), "the cases have unequal weights"
+        )
+        return series_histogram(lower, upper, ranks, test, level=level, weights=shares)
     test = or_reason(partial(pearson, lower, upper, ranks, horizon), int(present.sum()), horizon)
     return series_histogram(lower, upper, ranks, test, level=level)
 
 
-@by_label("y", lists=["members"], result="pooled")
-def hersbach(y: ArrayLike, members: ArrayLike) -> Hersbach:
-    """Hersbach's (2000) decomposition of the mean CRPS of ensembles, one in each row of `members`."""
+@by_label("y", "weights", lists=["members"], result="pooled")
+def hersbach(y: ArrayLike, members: ArrayLike, *, weights: ArrayLike | None = None) -> Hersbach:
+    """Hersbach's (2000) decomposition of the mean CRPS of ensembles, one in each row of `members`.
+
+    The outcomes may have any shape, with the members on one more axis, and `weights` that broadcast to it.
+    """
+    y, members, weights = flattened(y, "members", members, weights, has_members=True)
     y, members = _as_ensembles(y, members)
     refuse("y", y, np.isinf(y), "be finite")
     refuse("members", members, np.isinf(members), "be finite")
-    rows = np.flatnonzero(present_rows(y, members))
+    shares = case_weights(weights, y)
+    rows = np.flatnonzero(present_rows(y, members, shares))
     n, m = len(rows), members.shape[1]
-    below, above, under = np.zeros(m + 1), np.zeros(m + 1), np.zeros(2)
+    below, above, sums = np.zeros(m + 1), np.zeros(m + 1), np.zeros(3)
     for some in np.array_split(rows, 1 + n * m // _VALUES_AT_ONCE):
-        offsets = np.sort(members[some], axis=1) - y[some, None]
+        offsets, share = np.sort(members[some], axis=1) - y[some, None], shares[some]
         # Clipping the outcome into each interval keeps those that end exactly at it.
-        below[1:] += np.diff(np.minimum(offsets, 0), axis=1, append=0).sum(axis=0)
-        above[:-1] += np.diff(np.maximum(offsets, 0), axis=1, prepend=0).sum(axis=0)
+        below[1:] += share @ np.diff(np.minimum(offsets, 0), axis=1, append=0)
+        above[:-1] += share @ np.diff(np.maximum(offsets, 0), axis=1, prepend=0)
         # An outcome that ties with the lowest or the highest member is no outlier.
-        under += np.sum(offsets[:, 0] > 0), np.sum(offsets[:, -1] >= 0)
+        sums += share @ (offsets[:, 0] > 0), share @ (offsets[:, -1] < 0), share.sum()
 
-    nominal, widths = np.arange(m + 1) / m, (below + above) / n
-    frequencies = np.divide(above / n, widths, out=nominal.copy(), where=widths > 0)
+    outliers, total = sums[:2], sums[2]
+    nominal, widths = np.arange(m + 1) / m, (below + above) / total
+    frequencies = np.divide(above / total, widths, out=nominal.copy(), where=widths > 0)
     # The two outer intervals have no far end: their width is the mean distance of the outcomes in them.
-    frequencies[[0, -1]] = under / n
-    widths[[0, -1]] *= n / np.maximum([under[0], n - under[1]], 1)
+    frequencies[[0, -1]] = outliers[0] / total, (total - outliers[1]) / total
+    widths[[0, -1]] *= total / np.where(outliers > 0, outliers, total)
     reliability, potential = widths @ (frequencies - nominal) ** 2, widths @ (frequencies * (1 - frequencies))
     return Hersbach(
         crps=reliability + potential,

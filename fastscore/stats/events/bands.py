@@ -29,7 +29,9 @@ def consistency_band(result: Corp | Murphy | KernelCalibration) -> tuple[Floats,
     if isinstance(result, KernelCalibration):
         return result.grid, *result.band
     if isinstance(result, Murphy):
-        return result.forecasts, *share_band(result.forecasts, result.counts)
+        return result.forecasts, *share_band(
+            result.forecasts, result.counts * (result.effective_n / result.n)
+        )
     if not isinstance(result, Corp):
         raise TypeError(f"a band is for corp, murphy or kernel_calibration, not a {type(result).__name__}")
     # Neighbours are pooled, so that each cell has a whole number of rows and there are not too many.

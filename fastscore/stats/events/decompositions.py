@@ -1,12 +1,14 @@
 """A mean score of event forecasts, split into miscalibration, discrimination and the event's uncertainty."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import isotonic_regression
 from scipy.special import xlog1py, xlogy
 
 from fastscore.scoring.alignment import by_label
-from fastscore.stats.events.grouping import Pooled, as_event_forecasts, group_forecasts, pool
+from fastscore.stats.events.grouping import Pooled, group_forecasts, pooled_cases
 from fastscore.stats.inputs import Floats, check_choice, sums_by
 from fastscore.stats.results import Record
 
@@ -14,7 +16,8 @@ from fastscore.stats.results import Record
 class Murphy(Record):
     """brier = reliability - resolution + uncertainty + within_variance - within_covariance, exactly.
 
-    `forecasts`, `frequencies` and `counts` describe the occupied bins: the reliability diagram.
+    `forecasts`, `frequencies` and `counts` describe the occupied bins: the reliability diagram. With weights,
+    the `n` rows are worth `effective_n` equal ones.
     """
 
     brier: float
@@ -24,6 +27,7 @@ class Murphy(Record):
     within_variance: float
     within_covariance: float
     n: int
+    effective_n: float
     bins: int | str
     forecasts: Floats
     frequencies: Floats
@@ -48,13 +52,14 @@ class Corp(Record):
     counts: Floats
 
 
-@by_label("y", "p", result="pooled")
-def murphy(y: ArrayLike, p: ArrayLike, *, bins: int | str = 10) -> Murphy:
+@by_label("y", "p", "weights", result="pooled")
+def murphy(y: ArrayLike, p: ArrayLike, *, bins: int | str = 10, weights: ArrayLike | None = None) -> Murphy:
     """Murphy's (1973) decomposition of the Brier score, over equal `bins` or the "distinct" forecasts.
 
     The within-bin terms are Stephenson, Coelho and Jolliffe's (2008). Reliability is biased upward.
+    The cases may have any shape, and `weights` that broadcast to it.
     """
-    pooled = pool(*as_event_forecasts(y, p))
+    pooled, rows, effective_n = pooled_cases(y, p, weights)
     groups = group_forecasts(pooled.forecasts, bins)
     counts = sums_by(groups, pooled.counts)
     n = counts.sum()
@@ -70,7 +75,8 @@ def murphy(y: ArrayLike, p: ArrayLike, *, bins: int | str = 10) -> Murphy:
         uncertainty=base_rate * (1 - base_rate),
         within_variance=np.sum(pooled.counts * within**2) / n,
         within_covariance=2 * np.sum(within * (pooled.events - pooled.counts * frequencies[groups])) / n,
-        n=int(n),
+        n=rows,
+        effective_n=effective_n,
         bins=bins,
         forecasts=forecasts,
         frequencies=frequencies,
@@ -78,15 +84,16 @@ def murphy(y: ArrayLike, p: ArrayLike, *, bins: int | str = 10) -> Murphy:
     )
 
 
-@by_label("y", "p", result="pooled")
-def corp(y: ArrayLike, p: ArrayLike, *, score: str = "brier") -> Corp:
+@by_label("y", "p", "weights", result="pooled")
+def corp(y: ArrayLike, p: ArrayLike, *, score: str = "brier", weights: ArrayLike | None = None) -> Corp:
     """The CORP decomposition of the "brier" or "log" score (Dimitriadis, Gneiting and Jordan 2021).
 
-    It recalibrates by isotonic regression, so there are no bins to choose.
+    It recalibrates by isotonic regression, so there are no bins to choose. The cases may have any shape, and
+    `weights` that broadcast to it.
     """
     check_choice("score", score, ("brier", "log"))
-    pooled = pool(*as_event_forecasts(y, p))
-    return corp_of(pooled, int(pooled.counts.sum()), score)
+    pooled, n, effective_n = pooled_cases(y, p, weights)
+    return replace(corp_of(pooled, n, score), effective_n=effective_n)
 
 
 def corp_of(pooled: Pooled, n: int, score: str = "brier") -> Corp:

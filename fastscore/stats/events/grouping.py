@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastscore.columns.precision import on_marks
+from fastscore.stats.fields import case_weights, flattened
 from fastscore.stats.inputs import (
     Floats,
     as_outcomes,
@@ -36,9 +37,19 @@ def as_event_forecasts(y: ArrayLike, p: ArrayLike) -> tuple[Floats, Floats]:
 
 
 def pool(y: Floats, p: Floats) -> Pooled:
-    present = present_rows(y, p)
-    forecasts, which = np.unique(p[present], return_inverse=True)
-    return Pooled(forecasts, np.bincount(which).astype(float), sums_by(which, y[present]))
+    return pooled_cases(y, p, None)[0]
+
+
+def pooled_cases(y: ArrayLike, p: ArrayLike, weights: ArrayLike | None) -> tuple[Pooled, int, float]:
+    """Cases of any shape, with weights of mean 1; their number; and how many equal ones they are worth."""
+    y, p, weights = flattened(y, "p", p, weights)
+    outcomes, probabilities = as_event_forecasts(y, p)
+    shares = case_weights(weights, outcomes)
+    present = present_rows(outcomes, probabilities, shares)
+    shares = shares[present] / shares[present].mean()
+    forecasts, which = np.unique(probabilities[present], return_inverse=True)
+    pooled = Pooled(forecasts, sums_by(which, shares), sums_by(which, shares * outcomes[present]))
+    return pooled, len(shares), len(shares) / np.mean(shares**2)
 
 
 def group_forecasts(forecasts: Floats, bins: int | str) -> NDArray[np.intp]:
