@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 _MODULES = {
     "Comparison": "comparison",
     "Diagnosis": "diagnosis.result",
+    "cell_area": ".sources.grids.weights",
     "compare": "comparison",
     "diagnose": "diagnosis",
     "evaluate": "evaluation",
@@ -14,7 +15,17 @@ _MODULES = {
     "one_hot": ".tables.one_hot",
     "score": "evaluation",
 }
-__all__ = ["Comparison", "Diagnosis", "compare", "diagnose", "evaluate", "events", "one_hot", "score"]
+__all__ = [
+    "Comparison",
+    "Diagnosis",
+    "cell_area",
+    "compare",
+    "diagnose",
+    "evaluate",
+    "events",
+    "one_hot",
+    "score",
+]
 
 if TYPE_CHECKING:
     from fastscore.calls.comparison import Comparison, compare
@@ -22,6 +33,7 @@ if TYPE_CHECKING:
     from fastscore.calls.diagnosis.result import Diagnosis
     from fastscore.calls.evaluation import evaluate, score
     from fastscore.calls.event_tables import events
+    from fastscore.sources.grids.weights import cell_area
     from fastscore.tables.one_hot import one_hot
 else:
 

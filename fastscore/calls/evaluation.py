@@ -59,7 +59,8 @@ def score(
 
     Args:
         data: a path, URI, glob or list of files; or a table of Arrow, pandas, polars, DuckDB, Delta,
-            Iceberg, Dask or Spark. A dict of such gives one table, with their names in a column `model`.
+            Iceberg, Dask or Spark; or an xarray Dataset, a Zarr store or a NetCDF file, which give a Dataset.
+            A dict of such gives one table, with their names in a column `model`.
         forecast: a forecast whose parameters name columns, such as `Normal(loc="mu", scale="sd")`.
         observed: the column of outcomes.
         output: a folder. The result goes there as Parquet, in the input's partitions, and the folder's
@@ -85,7 +86,7 @@ def score(
         for name, own in one.forecasts.items()
     }
     if folder is None:
-        return stacked_rows({name: scored for name, (scored, _) in jobs.items()}, threads).collect(threads)
+        return stacked_rows({name: scored for name, (scored, _) in jobs.items()}, threads)
     for name, (scored, plan) in jobs.items():
         place = folder if name is None else folder / f"{MODEL}={quote(name, safe='')}"
         _write(scored, plan, place, shared, overwrite, keep_orphans)

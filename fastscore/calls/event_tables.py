@@ -56,7 +56,7 @@ def events(
         for source, forecasts, outcomes in inputs
         for name, one in forecasts.items()
     }
-    return stacked_rows(sources, threads).collect(threads)
+    return stacked_rows(sources, threads)
 
 
 def _with_event(source: Source, event: "_Event") -> Source:

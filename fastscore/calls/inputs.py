@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from fastscore.calls.gridded import open_cases
 from fastscore.calls.keywords import ReadingKeywords
 from fastscore.columns.schemas import as_names
 from fastscore.columns.types import is_text
@@ -15,9 +16,12 @@ from fastscore.scoring.binding import refuse_numbers_as_names
 from fastscore.scoring.requests import score_columns
 from fastscore.sources.files.csv.roles import ColumnRoles
 from fastscore.sources.files.reader import FileOptions
+from fastscore.sources.grids.opening import is_grid
+from fastscore.sources.grids.weights import ArrayColumn, latitude_in
 from fastscore.sources.local import LocalSource
 from fastscore.sources.opening import reader_for
 from fastscore.sources.source import Source
+from fastscore.tables.areas import with_cell_areas
 from fastscore.tables.join_keys import joined_names
 from fastscore.tables.labels import drawn_key, may_keep, with_times_read, with_widths_matched
 from fastscore.tables.long import gather_long, is_long
@@ -49,10 +53,17 @@ def prepare(
     `returns_rows` keeps all the rest too.
     """
     keywords: Any = shared
-    over, vector_key = keywords.get("over") or (), key
+    over, vector_key, weights = keywords.get("over") or (), key, keywords.get("weights")
     if fixed := [name for name in over if name in (*by, *key, *times)]:
         raise ValueError(f"column {fixed[0]!r} runs along a vector, so it cannot also group or order vectors")
-    key = (*key, *over)
+    if is_grid(data):
+        labels = (*by, *key, *times, *over, *tested)
+        data, forecasts, observed, shared = open_cases(data, forecasts, observed, shared, labels, numbers)
+        vector_key, weights = (*key, *data.key_beside(over)), None
+    elif shared["variables"] is not None or isinstance(weights, ArrayColumn):
+        given = "variables=" if shared["variables"] is not None else "a DataArray as weights="
+        raise ValueError(f"{given} is for an xarray Dataset, a Zarr store or a NetCDF file, not for a table")
+    key, latitude = (*key, *over), latitude_in(weights)
     on, threads = joined_names(shared["on"]), shared["threads"]
     marks = indicator_columns(observed, forecasts[0], on)
     stored = observed = str(observed)
@@ -69,7 +80,11 @@ def prepare(
     beside = ColumnRoles() if has_truth else outcome
     roles = replace(
         outcome,
-        numbers=(*own.numbers, *beside.numbers, *numbers),
+        numbers=(
+            *own.numbers,
+            *beside.numbers,
+            *(latitude if latitude and n == weights else n for n in numbers),
+        ),
         labels=(*own.labels, *by, *key, *on),
         times=tuple(times),
         outcomes=beside.outcomes,
@@ -81,6 +96,9 @@ def prepare(
     source = open_rows(
         data, roles, parse_where(shared["where"]), partitions, counts_skipped=is_seeded and not key
     )
+    if latitude:
+        unfiltered = open_rows(data, replace(roles, numbers=(latitude,)), None, partitions)
+        source = with_cell_areas(source, unfiltered, weights, latitude, threads)
     for forecast in forecasts:
         refuse_numbers_as_names(forecast, source.schema.names)
     if not returns_rows or over or is_long(forecasts, source):

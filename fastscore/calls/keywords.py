@@ -42,6 +42,10 @@ class ReadingKeywords(TypedDict, total=False):
     ]
     where: Annotated[Any, Keyword("Keep only rows like 'horizon<=2'.", "CONDITION", "repeated")]
     truth_where: Annotated[Any, Keyword("Keep only such rows of the truth.", "CONDITION", "repeated")]
+    variables: Annotated[
+        Names,
+        Keyword("Of a grid: each in turn is 'value'. Adds the group column 'variable'.", "NAMES", "names"),
+    ]
     partitions: Annotated[
         Names, Keyword("Names for the levels of plain folders, outermost first.", "COLUMNS", "names")
     ]
@@ -110,7 +114,8 @@ class WeightingKeywords(GroupingKeywords, total=False):
     """How much each row counts."""
 
     weights: Annotated[
-        str | None, Keyword("Weights for the means, spreads and histograms. Counts ignore them.", "COLUMN")
+        Any,
+        Keyword("Weights for the means, spreads and histograms: a column, or cell_area(latitude).", "COLUMN"),
     ]
 
 
@@ -139,6 +144,18 @@ def _for_vectors(given: dict[str, Any]) -> dict[str, Any]:
     return {"over": over, "key": key, "scores": "energy" if scores is None else scores}
 
 
+def _for_grids(given: dict[str, Any], has_groups: bool) -> dict[str, Any]:
+    """Weights are always the name of a column, and variables are never pooled."""
+    from fastscore.columns.schemas import as_names
+    from fastscore.sources.grids.weights import as_column
+
+    changed = {"weights": as_column(given["weights"])} if "weights" in given else {}
+    if has_groups and given.get("variables") is not None:
+        by = as_names(given.get("by"), "by")
+        changed["by"] = by if "variable" in by else ("variable", *by)
+    return changed
+
+
 def with_shared_keywords(call: Call) -> Call:
     """Spell out a call's `**shared: Unpack[...]` in its signature and docstring, and fill in the defaults."""
     signature = inspect.signature(call)
@@ -155,7 +172,7 @@ def with_shared_keywords(call: Call) -> Call:
             given["scores"] = list(given["scores"])
         if given.get("over"):
             given |= _for_vectors(given)
-        return call(*arguments, **defaults | given)
+        return call(*arguments, **defaults | given | _for_grids(given, "by" in keywords))
 
     added = [inspect.Parameter(name, rest.KEYWORD_ONLY, default=value) for name, value in defaults.items()]
     vars(checked)["__signature__"] = signature.replace(parameters=[*own, *added])

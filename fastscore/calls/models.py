@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeGuard, cast
 import numpy as np
 import pyarrow as pa
 
+from fastscore.calls.gridded import case_key, datasets_by_model
 from fastscore.calls.inputs import open_source, prepare
 from fastscore.columns.grouping import Regroup
 from fastscore.columns.origin import Origin
@@ -19,7 +20,7 @@ from fastscore.scoring.requests import named
 from fastscore.sources.files.csv.roles import ColumnRoles
 from fastscore.sources.files.reader import FileOptions
 from fastscore.sources.local import LocalSource
-from fastscore.sources.source import Source
+from fastscore.sources.source import Source, is_instance
 from fastscore.summaries.scorer import Summarizer
 from fastscore.tables.at_levels import at_levels
 from fastscore.tables.join_keys import joined_names
@@ -100,7 +101,8 @@ def _prepared(data: Any, named: dict[Any, Forecast], observed: str, shared: Any,
     forecasts = list(named.values())
     if regions:
         roles = roles | {"by": [name for name in by if name != REGION], "tested": regions.columns}
-        if shared["over"] and (moving := [name for name in regions.columns if name not in (*key, *by)]):
+        fixed = (*by, *key, *(case_key(data, named, observed, shared, by) if shared["over"] else ()))
+        if shared["over"] and (moving := [name for name in regions.columns if name not in fixed]):
             raise ValueError(f"a region holds whole vectors, so its column {moving[0]!r} must be in key=")
     if any(map(patterns_of, forecasts)):
         own = [*getattr(observed, "columns", [observed])] * (shared["truth"] is None)
@@ -186,14 +188,16 @@ def shared_labels(summarizers: Iterable[Summarizer]) -> list[str]:
     return [name for name in first.labels if all(name in other.labels for other in others)]
 
 
-def stacked_rows(sources: Mapping[Any, Source], threads: int | None) -> Source:
+def stacked_rows(sources: Mapping[Any, Source], threads: int | None) -> Any:
     """The rows that each source would return, one after the other and under their models' names."""
     if None in sources:
-        return sources[None]
+        return sources[None].collect(threads)
+    if all(is_instance(one, "fastscore.sources.grids.source", "GridSource") for one in sources.values()):
+        return datasets_by_model(cast(Any, sources), MODEL, threads)
     stored = (name for source in sources.values() for name in source.stored.names if not is_internal(name))
     added = (name for source in sources.values() for name in source.added.names)
     labelled = {name: with_name(one, MODEL, name, one.added.names[-1]) for name, one in sources.items()}
-    return stack(labelled, list(dict.fromkeys([MODEL, *stored, *added])), (), threads)
+    return stack(labelled, list(dict.fromkeys([MODEL, *stored, *added])), (), threads).collect(threads)
 
 
 def _repeatable(truth: Any) -> Any:

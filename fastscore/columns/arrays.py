@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from fastscore.columns.strided import is_strided, packed
 from fastscore.columns.types import is_list, is_narrower, plain_type
 
 _WORTH_POOLING = 1 << 14  # rows; smaller arrays come from pages that malloc keeps
@@ -25,7 +26,7 @@ def decoded(array: Any) -> pa.Array:
         return pa.concat_arrays([decoded(chunk) for chunk in array.chunks])
     array = unchunked(array)
     if isinstance(array, pa.ExtensionArray):
-        return decoded(array.storage)
+        return packed(array) if is_strided(array) else decoded(array.storage)
     if isinstance(array, pa.DictionaryArray):
         return decoded(array.dictionary).take(array.indices)
     if isinstance(array, pa.RunEndEncodedArray):

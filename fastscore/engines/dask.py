@@ -25,12 +25,10 @@ from fastscore.engines.dask_types import (
     with_types,
 )
 from fastscore.engines.engine import EngineSource
-from fastscore.engines.tasks import Task, folded
+from fastscore.engines.tasks import FAN_IN, Task, folded
 from fastscore.sources.frames.pandas_frame import PandasFrame
 from fastscore.sources.source import GREATEST, LEAST, Partial, extremes
 from fastscore.where.conditions import Condition
-
-FAN_IN = 8  # results that one task of the reduction's tree merges
 
 
 class DaskSource(EngineSource):

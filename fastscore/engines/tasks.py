@@ -12,6 +12,8 @@ from fastscore.sources.disk.sorting import cut_between_hashes
 from fastscore.sources.source import BatchFunction, Partial
 from fastscore.system.threads import ordered_map
 
+FAN_IN = 8  # results that one task of a reduction's tree merges
+
 
 @dataclass(frozen=True)
 class Task:

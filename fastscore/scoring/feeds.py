@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from fastscore.columns.arrays import ARROW_ARRAYS, list_parts, to_float64
 from fastscore.columns.precision import DOUBLE, Widened, precision_of
+from fastscore.columns.strided import is_strided, strided_parts
 from fastscore.columns.types import is_list, is_numeric, value_type
 from fastscore.compilation import int64, kernel, reads, writes
 
@@ -194,6 +195,9 @@ class ArrowLists(ListFeed):
 
     def in_place(self, shape: Shape, start: int, stop: int) -> Placed:
         rows = self.array[start:stop]
+        if is_strided(rows) and self.shape == shape:
+            items, starts, length, step = strided_parts(rows)
+            return items, starts, np.broadcast_to(length, len(rows)), step
         if type(rows) is not pa.FixedSizeListArray or rows.null_count or self.shape != shape:
             return self.block(shape, start, stop)
         size = rows.type.list_size

@@ -225,6 +225,8 @@ class Plan:
             return Draws(np.zeros(1, np.int64), stream(None))
         if self.key:
             return Draws(hash_keys([batch[name] for name in self.key]), stream(self.seed))
+        if origin.cells is not None:
+            return Draws(origin.cells.numbers(origin.offsets(len(batch))), stream(self.seed))
         if origin.position is None:
             raise ValueError(
                 "a seed needs key= here: without one, each partition would repeat the others' draws"
@@ -233,6 +235,8 @@ class Plan:
         return Draws(origin.position + offsets, stream(self.seed))
 
     def place(self, batch: Any, origin: Origin, row: int) -> str:
+        if origin.cells is not None:
+            return origin.cells.described(row if origin.kept is None else origin.kept[row])
         if origin.row is None:
             key = ", ".join(f"{name}={batch[name][row]}" for name in self.key if name in batch.schema.names)
             return f"the forecast with {key}" if key else "one of the forecasts"

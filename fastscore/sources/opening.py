@@ -11,11 +11,19 @@ from fastscore.sources.files.listing import as_patterns, list_files
 from fastscore.sources.files.markers import DeltaRoot
 from fastscore.sources.files.reader import FileOptions, Files
 from fastscore.sources.frames.arrow import read_batch, read_stream, read_table
+from fastscore.sources.grids.opening import is_grid, open_grid
 from fastscore.sources.reader import Reader
 from fastscore.sources.source import is_instance
 
 
 def reader_for(data: Any, options: FileOptions) -> Reader:
+    if is_grid(data):
+        from fastscore.sources.grids.cases import as_table
+        from fastscore.sources.grids.reader import GridReader
+
+        roles = options.roles
+        labels = (*roles.labels, *roles.filtered)
+        return GridReader([as_table(open_grid(data), (*roles.numbers, *roles.outcomes), labels)])
     if (patterns := as_patterns(data)) is not None:
         if not patterns or "" in patterns:
             raise ValueError("a path is empty" if patterns else "the list of files is empty")
@@ -52,5 +60,5 @@ def reader_for(data: Any, options: FileOptions) -> Reader:
         return read_stream(data)
     raise TypeError(
         f"cannot read a {type(data).__name__} as a table: pass a path, or an Arrow, pandas, polars, "
-        "DuckDB, Delta, Iceberg, Dask or Spark table"
+        "DuckDB, Delta, Iceberg, Dask or Spark table, or an xarray Dataset"
     )

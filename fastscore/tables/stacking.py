@@ -11,6 +11,7 @@ from fastscore.columns.matching import as_compared
 from fastscore.columns.origin import Origin
 from fastscore.columns.types import common_type, is_text, plain_type, shared_type
 from fastscore.columns.values import is_blank, show
+from fastscore.sources.local import LocalSource
 from fastscore.sources.source import Source
 from fastscore.sources.steps import Step
 
@@ -25,7 +26,7 @@ def stack(
 ) -> Source:
     """The rows of all, with null in the `columns` that one lacks. Equal `keys` get equal values."""
     first, *others = sources.values()
-    if any(type(other) is not type(first) for other in others):
+    if len({isinstance(one, LocalSource) or type(one) for one in sources.values()}) > 1:
         raise ValueError("the models' data must be on one engine: local, Dask or Spark")
     owned = {
         model: [name for name in columns if name in source.schema.names] for model, source in sources.items()

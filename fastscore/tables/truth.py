@@ -69,7 +69,7 @@ class Truth:
         if self._lookup:
             both = pa.schema([(LEAST, self._observed.type), (GREATEST, self._observed.type)])
             joined = data.with_step(Step(ours, both, self._lookup))
-        elif type(data) is type(self._source):
+        elif isinstance(data, type(self._source)):
             keyed = data.with_step(Step(ours, self._compared, partial(_forecast_keys, self._keys)))
             truth = self._source.with_step(self._truth_step)
             joined = keyed.join(truth, self._compared.names, _OUTCOME, [*columns, *ours], threads)

@@ -43,6 +43,8 @@ _RANGE = rf"({_operand('and|or|not|between')})\s+(not\s+)?between\s+({_VALUE})\s
 
 def parse_where(where: Any, keyword: str = "where") -> Condition | None:
     """The condition that a keyword's value stands for; None keeps every row."""
+    if isinstance(where, Condition):
+        return where
     if isinstance(where, Mapping):
         parts = [_equality(column, value) for column, value in where.items()]
     elif isinstance(where, list | tuple):

@@ -12,6 +12,7 @@ from fastscore.calls.comparison.scores import asked_scores, default_losses, is_l
 from fastscore.calls.comparison.side_by_side import side_by_side_cells
 from fastscore.calls.comparison.stacked import stacked_cells
 from fastscore.calls.evaluation import plan_for
+from fastscore.calls.gridded import case_key
 from fastscore.calls.keywords import WeightingKeywords, with_shared_keywords
 from fastscore.calls.models import MODEL, all_forecasts, prepare_models, with_region
 from fastscore.calls.timeline import Horizon, first_horizon, group_columns
@@ -83,11 +84,13 @@ def compare(
     if is_apart and model not in (None, MODEL):
         raise ValueError("a dict of data sets names its models itself: leave out model=")
     model = MODEL if is_apart else model
-    roles = _roles(as_names(shared["by"], "by"), time, horizon, unit, as_names(shared["key"], "key"), model)
+    by = as_names(shared["by"], "by")
+    own_key = case_key(data, forecast, observed, shared, [*by, time, unit, model, horizon])
+    roles = _roles(by, time, horizon, unit, own_key, model)
     roles = roles._replace(by=with_region(roles.by, shared))
     if names := _model_names(data, forecast, model, roles.cell):
         _find_baseline(baseline, names)
-    key = tuple(dict.fromkeys([*as_names(shared["key"], "key"), *roles.order]))
+    key = tuple(dict.fromkeys([*(name for name in own_key if name != model), *roles.order]))
     stack, weights = as_names(None if is_apart else model, "model"), shared["weights"]
     inputs = prepare_models(
         data,

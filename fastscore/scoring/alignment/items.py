@@ -29,7 +29,7 @@ def in_item_order(operands: Sequence[Operand], values: list[Any], axes: Mapping[
             # Along one dimension, xarray has paired them already.
             is_paired = container_of(names) == container_of(values[place]) == XARRAY
             if not (is_paired and values[place].dims[axis] in names.indexes):
-                order = _order_by_name(name, labels, named_by, names)
+                order = order_by_name(name, labels, named_by, names)
         for earlier in (n for n in siblings.values() if n < place and n in axes):
             if order is None and (wanted := labels_of(values[earlier], axes[earlier])) is not None:
                 order = order_of(labels, wanted)
@@ -46,7 +46,7 @@ def columns_in_order(operand: Operand, value: Any) -> Any:
     if not isinstance(columns, list | tuple) or not all(isinstance(name, str) for name in columns):
         return value
     try:
-        order = _order_by_name(operand.name, np.array(columns, object), keyword, owner.given[keyword])
+        order = order_by_name(operand.name, np.array(columns, object), keyword, owner.given[keyword])
     except DifferentLabels:
         if is_table:
             raise
@@ -57,7 +57,7 @@ def columns_in_order(operand: Operand, value: Any) -> Any:
     return value.select(ordered) if is_table else ordered
 
 
-def _order_by_name(role: str, labels: Any, keyword: str, names: Any) -> Any:
+def order_by_name(role: str, labels: Any, keyword: str, names: Any) -> Any:
     """Where each of `names` is among `labels`; None if they share no value."""
     listed = np.asarray(names, object if isinstance(names, list | tuple) else None)
     if listed.ndim != 1 or not all(map(np.isscalar, listed)):  # they differ by row, or are columns
