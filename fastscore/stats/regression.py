@@ -93,7 +93,7 @@ def cosine_wald(errors: Floats, regressors: Floats, horizon: int) -> Result:
     scaled = errors[present] / np.abs(errors[present]).max()
     estimate = basis.T @ scaled
     # A fit follows a run of overlapping errors as it would a single one, which leaves residuals too small.
-    leverage = np.minimum((overlap + 1) * np.sum(basis**2, axis=1), _MOST_LEVERAGE)
+    leverage = np.minimum((overlap + 2) * np.sum(basis**2, axis=1), _MOST_LEVERAGE)
     moments = n * basis.T * ((scaled - basis @ estimate) / (1 - leverage))
     centred = moments - moments.mean(axis=1, keepdims=True)
     projections, used = waves_of(centred, overlap.repeat(terms), fewest=terms + 1)
