@@ -8,6 +8,8 @@ from fastscore.compilation.lanes import Lanes, Mask, where
 from fastscore.families.formulas import Formula, Formulas, term
 from fastscore.special.elementary import exp
 
+MOST_EDGES = 50  # each is compiled into the kernel
+
 
 @inline
 def is_below(y: Lanes, threshold: Lanes) -> Mask:

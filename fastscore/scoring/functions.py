@@ -4,10 +4,13 @@ Arguments broadcast as in NumPy. Missing rows are NaN, or null if `y` is an Arro
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any, Unpack
 
+from fastscore.families.brier import MOST_EDGES, rps_at
 from fastscore.families.domains import ANY_NUMBER, SMALLEST, Domain
 from fastscore.families.forecast import Forecast
+from fastscore.families.formulas import term
 from fastscore.families.options import Options, takes_options
 from fastscore.families.parameters import Values, point
 from fastscore.scoring.arrays import apply_score
@@ -40,15 +43,63 @@ def pit(
 
 
 @takes_options
-def brier(y: Values, forecast: Forecast, **options: Unpack[Options]) -> Any:
-    """The Brier score: (p - y)^2 for an event, and the sum of these over categories or bins."""
-    return apply_score("brier", y, forecast, **options)
+def brier(
+    y: Values,
+    forecast: Forecast,
+    *,
+    above: Values = None,
+    below: Values = None,
+    fair: bool = False,
+    **options: Unpack[Options],
+) -> Any:
+    """The Brier score (Brier 1950): (p - y)^2 for an event, and the sum of these over categories or bins.
+
+    Args:
+        above, below: with one of these, the event is y > above or y < below, for any family with a CDF.
+        fair: for an ensemble of m members, subtract p(1 - p)/(m - 1) (Ferro 2014).
+
+    Examples:
+        >>> import fastscore as fs
+        >>> fs.brier([0, 5], fs.Ensemble(members=[1, 2, 3, 4]), above=3)
+        array([0.0625, 0.5625])
+    """
+    if above is None and below is None:
+        return apply_score("brier", y, forecast, **options)
+    if above is not None and below is not None:
+        raise ValueError("brier takes one threshold, above= or below=")
+    side, threshold = ("below", below) if above is None else ("at_most", above)
+    formula = f"brier_fair_{side}" if fair else f"brier_{side}"
+    return apply_score(formula, y, forecast, {"threshold": (point(ANY_NUMBER), threshold)}, **options)
 
 
 @takes_options
-def rps(y: Values, forecast: Forecast, **options: Unpack[Options]) -> Any:
-    """The ranked probability score: the sum of the Brier scores of the cumulative events."""
-    return apply_score("rps", y, forecast, **options)
+def rps(
+    y: Values,
+    forecast: Forecast,
+    *,
+    edges: Sequence[Values] | None = None,
+    fair: bool = False,
+    **options: Unpack[Options],
+) -> Any:
+    """The ranked probability score (Epstein 1969): the sum of the Brier scores of the cumulative events.
+
+    Args:
+        edges: for any family with a CDF, the edges that divide the classes, each a number or an array of
+            rows. The events are y < edge.
+        fair: for an ensemble, sum the fair Brier scores.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> fs.rps([0, 5], fs.Ensemble(members=[1, 2, 3, 4]), edges=[2, 3])
+        array([0.8125, 0.3125])
+    """
+    if edges is None:
+        return apply_score("rps", y, forecast, **options)
+    if len(edges) not in range(1, MOST_EDGES + 1):
+        raise ValueError(f"rps takes from 1 to {MOST_EDGES} edges, not {len(edges):,}")
+    named = {f"edge {number}": (point(ANY_NUMBER), edge) for number, edge in enumerate(edges)}
+    formula = term("rps", rps=rps_at([term("on_scale", threshold=name) for name in named], fair))
+    return apply_score(formula, y, forecast, named, **options)
 
 
 @takes_options
@@ -59,19 +110,19 @@ def wis(y: Values, forecast: Forecast, **options: Unpack[Options]) -> Any:
 
 @takes_options
 def dispersion(y: Values, forecast: Forecast, **options: Unpack[Options]) -> Any:
-    """The part of the WIS that is due to the forecast's width."""
+    """The part of the WIS, or of an ensemble's CRPS, that is due to the forecast's width."""
     return apply_score("dispersion", y, forecast, **options)
 
 
 @takes_options
 def overprediction(y: Values, forecast: Forecast, **options: Unpack[Options]) -> Any:
-    """The part of the WIS that is due to a forecast above the outcome."""
+    """The part of the WIS, or of an ensemble's CRPS, that is due to a forecast above the outcome."""
     return apply_score("overprediction", y, forecast, **options)
 
 
 @takes_options
 def underprediction(y: Values, forecast: Forecast, **options: Unpack[Options]) -> Any:
-    """The part of the WIS that is due to a forecast below the outcome."""
+    """The part of the WIS, or of an ensemble's CRPS, that is due to a forecast below the outcome."""
     return apply_score("underprediction", y, forecast, **options)
 
 
@@ -82,6 +133,18 @@ def squared_error(y: Values, forecast: Forecast, **options: Unpack[Options]) -> 
 
 
 @takes_options
+def dss(y: Values, forecast: Forecast, **options: Unpack[Options]) -> Any:
+    """The score of Dawid and Sebastiani (1999): (y - mean)^2/variance + log variance.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> fs.dss([0, 2], fs.Normal(loc=0, scale=1))
+        array([0., 4.])
+    """
+    return apply_score("dss", y, forecast, **options)
+
+
+@takes_options
 def absolute_error(y: Values, forecast: Forecast, **options: Unpack[Options]) -> Any:
     """The absolute error of the forecast's median."""
     return apply_score("absolute_error", y, forecast, **options)
@@ -89,10 +152,19 @@ def absolute_error(y: Values, forecast: Forecast, **options: Unpack[Options]) ->
 
 @takes_options
 def twcrps(
-    y: Values, forecast: Forecast, *, lower: Values = None, upper: Values = None, **options: Unpack[Options]
+    y: Values,
+    forecast: Forecast,
+    *,
+    lower: Values = None,
+    upper: Values = None,
+    fair: bool = False,
+    **options: Unpack[Options],
 ) -> Any:
-    """The threshold-weighted CRPS: the CRPS integral from `lower` to `upper`. Either may be left out."""
-    return _regional("twcrps", y, forecast, lower, upper, options)
+    """The threshold-weighted CRPS: the CRPS integral from `lower` to `upper`. Either may be left out.
+
+    `fair` removes the bias that comes of an ensemble's size.
+    """
+    return _regional("twcrps_fair" if fair else "twcrps", y, forecast, lower, upper, options)
 
 
 @takes_options

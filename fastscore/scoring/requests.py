@@ -8,9 +8,10 @@ from fastscore.compilation import inline
 from fastscore.compilation.lanes import Lanes
 from fastscore.families.formulas import Formula, term
 from fastscore.families.parameters import column_name
+from fastscore.scoring import functions
 from fastscore.scoring.own_scores import OwnScore, further_columns
 from fastscore.scoring.pooled import POOLED, Pooled
-from fastscore.scoring.scores import Score, score_named, vector_score
+from fastscore.scoring.scores import ROW_SCORES, Score, score_named, vector_score
 
 Scores: TypeAlias = (
     str | Mapping[str, OwnScore | str] | Iterable[str | OwnScore | Mapping[str, OwnScore]] | None
@@ -20,16 +21,23 @@ Scores: TypeAlias = (
 def named(scores: Any) -> Iterable[tuple[str, Any]]:
     """Each score's name, and its function or the name of its definition."""
     if isinstance(scores, Mapping):
-        yield from scores.items()
+        yield from ((name, _definition(score)) for name, score in scores.items())
     elif isinstance(scores, str):
         yield scores, scores
     elif callable(scores):
         if not getattr(scores, "__name__", "").isidentifier():
             raise ValueError("name your own score with a dict: scores={'my_loss': function}")
-        yield scores.__name__, scores
+        yield scores.__name__, _definition(scores)
     else:
         for score in scores:
             yield from named(score)
+
+
+def _definition(score: Any) -> Any:
+    """An array function such as `fs.crps` stands for its name, so that it is checked and scaled as that."""
+    name = getattr(score, "__name__", None)
+    is_ours = getattr(score, "__module__", None) == functions.__name__
+    return name if is_ours and name in ROW_SCORES and name != "pit" else score
 
 
 def score_columns(scores: Scores, scaled_by: Any = None) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from fastscore.errors import unknown
-from fastscore.families.brier import rps_at
+from fastscore.families.brier import MOST_EDGES, rps_at
 from fastscore.families.formulas import Formula, term
 from fastscore.scoring.pooled import POOLED
 from fastscore.scoring.vectors.arguments import ENERGY, ENERGY_FAIR, VectorScore, variogram_order
@@ -58,7 +58,7 @@ class _Form(NamedTuple):
 
 
 _ONE, _TWO = range(1, 2), range(2, 3)
-_EDGES = range(2, 51)  # each edge is compiled into the kernel
+_EDGES = range(2, MOST_EDGES + 1)
 
 
 def _regional(name: str, power: int = 0) -> dict[str, _Form]:

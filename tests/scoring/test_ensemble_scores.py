@@ -131,3 +131,15 @@ def test_columns_of_thresholds_are_read_checked_and_named(tmp_path):
         fs.evaluate(path, forecast, "y", scores="twcrps_between_q_10_q_90")
     with pytest.raises(ValueError, match="lower threshold below the upper one, not 2 and 1"):
         fs.evaluate(path, forecast, "y", scores="rps_at_0_2_1")
+
+
+def test_the_array_functions_take_thresholds_by_row_and_tie_them_to_float32():
+    forecast, y = fs.Ensemble(members=np.float32([0.1, 0.2, 0.3, 0.4])), np.float32([0.3, 0.3])
+    assert fs.brier(y, forecast, above=[0.3, 0.2]).tolist() == [1 / 16, 1 / 4]
+    assert fs.brier(y, forecast, below=0.3, fair=True).tolist() == pytest.approx([1 / 6] * 2)
+    assert fs.rps(y, forecast, edges=[0.2, [0.3, 0.4]]).tolist() == [1 / 16 + 1 / 4, 1 / 16 + 1 / 16]
+    np.testing.assert_allclose(fs.twcrps(y, forecast, fair=True), fs.crps(y, forecast, fair=True), atol=1e-16)
+    with pytest.raises(ValueError, match="one threshold"):
+        fs.brier(y, forecast, above=0, below=1)
+    with pytest.raises(ValueError, match="Quantiles has no rps"):
+        fs.rps(y, fs.Quantiles(values=[0.0], levels=[0.5]), edges=[0])

@@ -21,7 +21,9 @@ def table(x=X, y=Y, scale=SCALE):
 
 def test_scaled_losses_are_those_of_the_scaled_series():
     names = ["crps", "squared_error", "rmse", "spread_skill", "coverage_50", "pinball_50"]
-    scaled = fs.evaluate(table(), ENSEMBLE, "y", scores=[*names, "normalized_crps"], scaled_by="scale")
+    scaled = fs.evaluate(
+        table(), ENSEMBLE, "y", scores=[fs.crps, *names[1:], "normalized_crps"], scaled_by="scale"
+    )
     divided = fs.evaluate(table(X / SCALE[:, None], Y / SCALE), ENSEMBLE, "y", scores=names)
     for name in divided.table.column_names:
         assert scaled.table[name][0].as_py() == pytest.approx(divided.table[name][0].as_py(), rel=1e-13)
@@ -48,7 +50,7 @@ def test_a_scale_must_be_above_zero():
 @pytest.mark.parametrize("name", ["log1p", "log", "sqrt"])
 def test_a_transform_moves_quantiles_and_outcomes(name):
     move = getattr(np, name)
-    scored = fs.score(table(), QUANTILES, "y", scores={"wis": "wis", "own": fs.wis}, transform=name)
+    scored = fs.score(table(), QUANTILES, "y", scores={"wis": "wis", "own": partial(fs.wis)}, transform=name)
     expected = fs.wis(move(Y), fs.Quantiles(values=move(X), levels=LEVELS))
     np.testing.assert_allclose([scored["wis"], scored["own"]], [expected] * 2, rtol=1e-12)
 
@@ -57,7 +59,7 @@ def test_a_transform_moves_quantiles_and_outcomes(name):
 def test_a_transform_comes_after_loc_and_scale_and_leaves_thresholds_in_their_units(members):
     forecast = fs.Ensemble(members=members, loc=1, scale="scale")
     names = {"crps": "crps", "tail": "twcrps_above_20", "event": "brier_above_20", "all": "twcrps_above_-5"}
-    scored = fs.score(table(), forecast, "y", scores={**names, "own": fs.crps}, transform="log")
+    scored = fs.score(table(), forecast, "y", scores={**names, "own": partial(fs.crps)}, transform="log")
     logs = fs.Ensemble(members=np.log(1 + SCALE[:, None] * (X if isinstance(members, str) else members)))
     for name in ("crps", "all", "own"):
         np.testing.assert_allclose(scored[name], fs.crps(np.log(Y), logs), rtol=1e-12)
