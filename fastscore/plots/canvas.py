@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -55,6 +56,19 @@ def literal(value: Any, longest: int = _TITLE_WIDTH) -> str:
     return _shortened(printable(str(value)), longest).replace("$", r"\$")
 
 
+def spelt(value: Any) -> str:
+    """A group's value or a time, without the zeros of whole days and hours."""
+    if isinstance(value, timedelta):
+        for unit, length in (
+            ("d", timedelta(days=1)),
+            ("h", timedelta(hours=1)),
+            ("min", timedelta(minutes=1)),
+        ):
+            if not value % length:
+                return f"{value // length} {unit}"
+    return "null" if value is None else str(value)
+
+
 def _shortened(text: str, longest: int) -> str:
     """Both ends stay, since similar names may differ in either."""
     return text if len(text) <= longest else f"{text[: longest // 2]}…{text[1 - longest // 2 :]}"
@@ -85,13 +99,20 @@ def time_axis(ax: Axes, times: pa.Array | pa.ChunkedArray, name: str) -> np.ndar
     ax.set_xlabel(literal(name))
     kind = times.type
     if pa.types.is_date(kind) or pa.types.is_timestamp(kind):
-        locator = dates.AutoDateLocator(minticks=3, maxticks=8)
+        locator = dates.AutoDateLocator(minticks=2, maxticks=6)
         ax.xaxis.set_major_locator(locator)
         ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
         return times.to_numpy(zero_copy_only=False)
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
         ax.locator_params("x", nbins=6, integer=pa.types.is_integer(kind))
         return times.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-    ticks = np.unique(np.linspace(0, len(times) - 1, 4).round().astype(int))
-    ax.set_xticks(ticks, [literal(times[tick].as_py(), 16) for tick in ticks])
+
+    def labelled(count: int) -> dict[int, str]:
+        ticks = np.linspace(0, len(times) - 1, count).round().astype(int).tolist()
+        return {tick: literal(spelt(times[tick].as_py()), 16) for tick in ticks}
+
+    # Uneven steps between the ticks leave some labels less room than their share.
+    longest = max(map(len, labelled(4).values()))
+    labels = labelled(4 if longest <= 6 else 3 if longest <= 10 and len(times) != 4 else 2)
+    ax.set_xticks(list(labels), list(labels.values()))
     return np.arange(len(times))

@@ -8,7 +8,7 @@ import pyarrow as pa
 from fastscore.calls.diagnosis.groups import GroupDiagnosis
 from fastscore.calls.diagnosis.result import Diagnosis
 from fastscore.errors import unknown
-from fastscore.plots.canvas import NothingToDraw
+from fastscore.plots.canvas import NothingToDraw, spelt
 from fastscore.summaries.display import printable, python_values
 
 Row = dict[str, Any]
@@ -28,7 +28,7 @@ def _word(name: str, value: Any) -> str:
     """Text speaks for itself, in quotes if it could be mistaken. A number needs its column's name."""
     if isinstance(value, str):
         return value if value and " / " not in f" {value} " else repr(value)
-    return f"{name} {'null' if value is None else value}"
+    return f"{name} {spelt(value)}"
 
 
 def as_key(group: Any, by: Sequence[str]) -> Row:

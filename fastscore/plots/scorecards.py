@@ -1,16 +1,16 @@
 """One model's skill against another in every group, as a table of colours."""
 
 from collections.abc import Sequence
-from datetime import timedelta
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from fastscore.calls.comparison import Comparison
+from fastscore.calls.comparison.standings import FEW_SHARED, NONE_SHARED
 from fastscore.columns.schemas import Names, as_names
 from fastscore.errors import unknown
-from fastscore.plots.canvas import Axes, NothingToDraw, axes, literal, set_title
+from fastscore.plots.canvas import Axes, NothingToDraw, axes, literal, set_title, spelt
 from fastscore.plots.groups import Row, as_key, label, matching, rows_of
 
 MOST_ROWS, MOST_COLUMNS = 80, 100
@@ -53,7 +53,8 @@ def scorecard(
 ) -> Axes:
     """The skill, 1 - mean loss / the baseline's, in each group of a comparison. Blue is better.
 
-    A triangle marks each difference that is sure: the pair's adjusted p-value is below 1 - `level`.
+    A triangle marks each difference that is sure: the pair's adjusted p-value is below 1 - `level`. Where
+    all models share few cases or none, their `relative_skill` stands for the mean loss.
 
     Args:
         result: from `compare`.
@@ -107,12 +108,12 @@ def card_of(
     down = [name for name in (*by, *["score"] * (len(shown) > 1)) if name != along]
 
     def place(row: Row) -> tuple[str, str]:
-        return label(row, down), _tick(row[along])
+        return label(row, down), spelt(row[along])
 
     rows = list(dict.fromkeys(place(cell.row)[0] for cell in cells))
     values = list(dict.fromkeys(cell.row[along] for cell in cells))
     values = values if along == "score" else sorted(values, key=lambda one: (one is None, one))
-    columns = list(dict.fromkeys(map(_tick, values)))
+    columns = list(dict.fromkeys(map(spelt, values)))
     if len(rows) > MOST_ROWS or len(columns) > MOST_COLUMNS:
         raise NothingToDraw(
             f"a scorecard holds {MOST_ROWS} rows and {MOST_COLUMNS} columns, not {len(rows):,} and "
@@ -151,13 +152,17 @@ def by_standing(result: Comparison) -> list[str]:
 
 
 def skills_of(result: Comparison, model: str, baseline: str) -> list[Cell]:
-    """For each group and loss that has one, on the cases that all of the group's models share."""
+    """For each group and loss that has one: on the cases that all models share, or if those are few by pairs."""
+
+    def loss(row: Row) -> float | None:
+        is_by_pairs = (row["note"] or "").startswith((NONE_SHARED, FEW_SHARED))
+        return row["relative_skill"] if is_by_pairs or row["relative_skill"] is None else row["mean"]
 
     def contest(row: Row) -> tuple[str, str]:
         return label(row, result.by), row["score"]
 
-    rows = rows_of(result.table.select([*result.by, "score", "model", "mean", "relative_skill"]))
-    means = {contest(row): row["mean"] for row in rows if str(row["model"]) == baseline}
+    rows = rows_of(result.table.select([*result.by, "score", "model", "mean", "relative_skill", "note"]))
+    means = {contest(row): loss(row) for row in rows if str(row["model"]) == baseline}
     signs = {}
     for row in rows_of(result.pairs):
         pair = str(row["model_a"]), str(row["model_b"])
@@ -166,9 +171,9 @@ def skills_of(result: Comparison, model: str, baseline: str) -> list[Cell]:
             signs[contest(row)] = np.sign(row["difference"]) * (-1 if pair[0] == model else 1)
     cells = []
     for row in rows:
-        if str(row["model"]) == model and None not in (row["mean"], row["relative_skill"]):  # noqa: SIM102
-            if (rival := means.get(contest(row))) and np.isfinite(skill := 1 - row["mean"] / rival):
-                cells.append(Cell(row, skill, signs.get(contest(row)) == np.sign(skill)))
+        own, rival = loss(row) if str(row["model"]) == model else None, means.get(contest(row))
+        if own is not None and rival and np.isfinite(skill := 1 - own / rival):
+            cells.append(Cell(row, skill, signs.get(contest(row)) == np.sign(skill)))
     return cells
 
 
@@ -181,13 +186,6 @@ def _across(result: Comparison, by: Sequence[str]) -> str:
         if found := [name for name in by if any(test(kinds[name]) for test in group)]:
             return found[-1]
     return by[-1] if len(by) > 1 else "score"
-
-
-def _tick(value: Any) -> str:
-    if isinstance(value, timedelta):
-        hours = value / timedelta(hours=1)
-        return f"{hours / 24:g} d" if hours and hours % 24 == 0 else f"{hours:g} h"
-    return "null" if value is None else str(value)
 
 
 def draw_card(card: Card, ax: Axes) -> Axes:

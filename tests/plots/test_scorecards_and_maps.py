@@ -1,9 +1,13 @@
+import itertools
+
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from matplotlib.figure import Figure
 
 import fastscore as fs
+from fastscore.plots import canvas
 
 RNG = np.random.default_rng(0)
 AXES = {"lead": pd.to_timedelta([6, 24, 48], "h"), "day": range(30), "lat": [10, 0], "lon": [0, 5, 10]}
@@ -29,6 +33,30 @@ def test_a_scorecard_shows_skill_and_marks_what_is_sure(baseline):
     assert [tick.get_text() for tick in ax.get_xticklabels()] == ["6 h", "1 d", "2 d"]
     with pytest.raises(ValueError, match="never negative"):
         fs.plots.scorecard(comparison, scores="log_score", ax=new_axes())
+
+
+def test_a_scorecard_goes_by_pairs_where_all_models_share_no_case():
+    data = {"new": ROWS, "old": ROWS[ROWS.lat == 0].assign(mu=1.0), "third": ROWS[ROWS.lat == 10]}
+    comparison = fs.compare(data, MODELS["new"], "y", by="lead", key=["day", "lat", "lon"], baseline="old")
+    rows = comparison.table.to_pandas().query("model == 'new' and score == 'crps'")
+    shown = fs.plots.scorecard(comparison, "new", ax=new_axes()).collections[0].get_array()
+    np.testing.assert_allclose(shown.ravel(), 100 * (1 - rows.scaled_skill))
+
+
+@pytest.mark.parametrize("kind", ["dates", "text", "durations"])
+@pytest.mark.parametrize("step", ["h", "6h", "D", "7D", "30D", "365D"])
+def test_the_labels_of_times_do_not_overlap(kind, step):
+    for count in (2, 4, 5, 9, 30, 70):
+        dates = pd.date_range("2020-01-30", periods=count, freq=step)
+        times = {"dates": dates, "text": dates.strftime("%Y-%m-%d %H:%M"), "durations": dates - dates[0]}[
+            kind
+        ]
+        ax = Figure((2.9, 2)).add_axes((0, 0, 1, 1))  # as in a third of the report's page
+        ax.tick_params(labelsize=9)
+        ax.plot(canvas.time_axis(ax, pa.array(times), "time"), np.zeros(count))
+        boxes = [label.get_window_extent() for label in ax.get_xticklabels()]
+        assert len(boxes) > 1
+        assert all(one.x1 < other.x0 for one, other in itertools.pairwise(boxes)), count
 
 
 def test_a_report_of_many_groups_opens_with_the_scorecard():
