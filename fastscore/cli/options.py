@@ -89,12 +89,12 @@ def _flag(name: str, keyword: Keyword) -> Decorator:
 
 
 def _parse_forecast(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> Any:
-    """One forecast, or a dict of named ones."""
+    """One forecast, or a dict of named ones. Where no models are compared, the last unnamed one counts."""
     from fastscore.cli.notation import parse_forecast
 
     named = {match[1].strip(): match[2] for text in texts if (match := _NAMED.fullmatch(text))}
-    if len(texts) == 1 and not named:
-        return parse_forecast(texts[0])
+    if not named and (len(texts) == 1 or context.command.name not in ("compare", "report")):
+        return parse_forecast(texts[-1])
     if len(named) < len(texts):
         raise click.UsageError(MODELS_USAGE)
     return {name: parse_forecast(text) for name, text in named.items()}

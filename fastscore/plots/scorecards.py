@@ -152,7 +152,7 @@ def by_standing(result: Comparison) -> list[str]:
 
 
 def skills_of(result: Comparison, model: str, baseline: str) -> list[Cell]:
-    """For each group and loss that has one: on the cases that all models share, or if those are few by pairs."""
+    """For each group and loss that has one: on the cases that all models share, or else by pairs."""
 
     def loss(row: Row) -> float | None:
         is_by_pairs = (row["note"] or "").startswith((NONE_SHARED, FEW_SHARED))
