@@ -23,7 +23,7 @@ _LAST, _LAST_BUT_ONE = _TO_COEFFICIENTS[-1].copy(), _TO_COEFFICIENTS[-2].copy()
 _TOLERANCE = 3e-12
 _NEGLIGIBLE = 1e-15
 _POWER_LAW = 1e40  # from here on, every heavy tail is a plain power
-_MOST_PANELS = 1500  # enough to cross all floats
+_MOST_PANELS = 4000  # enough to cross all floats
 
 
 def integrator(tail: Callable[..., Lanes]) -> Any:
@@ -70,8 +70,10 @@ def integrator(tail: Callable[..., Lanes]) -> Any:
             allowed = fma(_TOLERANCE, maximum(result, least), blur + 1e-305)
             kept = active & ~(error > allowed)
             result, reached = where(kept, fma(panel, width, result), result), where(kept, end, reached)
-            is_power_law = (length == INF) & (decay < 100.0) & (end > minimum(1e300, _POWER_LAW * extent))
-            result += where(kept & is_power_law, value * end / decay, 0.0)
+            position = fma(side, start, end)
+            is_power_law = (length == INF) & (decay < 100.0) & (position > _POWER_LAW)
+            arm = position / decay - side * start / (decay + 1.0) if order else 1.0 / decay
+            result += where(kept & is_power_law, height * position * arm, 0.0)
             is_spent = ~(value * (end + extent) > _NEGLIGIBLE * result * minimum(1.0, maximum(0.0, decay)))
             active &= ~(kept & ((end >= length) | is_power_law | is_spent))
             growth = sqrt(sqrt(sqrt(sqrt(allowed / error))))

@@ -1,5 +1,5 @@
 from fastscore.compilation import inline, outline
-from fastscore.compilation.lanes import Lanes, all_lanes, any_lane, fma, maximum, minimum, splat, where
+from fastscore.compilation.lanes import Lanes, all_lanes, any_lane, fma, maximum, minimum, splat, sqrt, where
 from fastscore.families.areas.clipping import clippable
 from fastscore.families.areas.outer import Area, Bulk, Outer, area_formulas
 from fastscore.families.continuous.half_line import RATE, logpdf, scale_from_rate, scaled_exp
@@ -14,6 +14,7 @@ from fastscore.families.continuous.incomplete import (
     size_biased_shortfall,
     spike_slope,
 )
+from fastscore.families.core.normal import GAUSSIAN
 from fastscore.families.domains import FINITE, NON_NEGATIVE, POSITIVE
 from fastscore.families.forecast import Forecast, Model
 from fastscore.families.formulas import term
@@ -27,6 +28,8 @@ from fastscore.special.tails import Tail, log_lower_tail, log_upper_tail, lower_
 
 # Above this shape the rounding of x would show beside the standard deviation.
 _SHARP = 1e4
+# Above this one, adding 1 to the shape is lost, and the shortfall is the normal's.
+_NORMAL = 1e15
 
 
 @inline
@@ -123,6 +126,11 @@ def shifted(loc: Lanes, value: Lanes) -> Lanes:
     return loc + value
 
 
+@inline
+def shortfall(loc: Lanes, shape: Lanes, scale: Lanes, value: Lanes, normal: Lanes) -> Lanes:
+    return loc + where(shape > _NORMAL, scale * fma(sqrt(shape), normal, shape), value)
+
+
 @outline
 def _standard_tail(x: Lanes, shape: Lanes) -> Tail:
     x = maximum(x, 0.0)
@@ -159,7 +167,9 @@ def _bulk(shape: Lanes) -> Bulk:
 
 _AREAS = area_formulas(_outer, _probability)
 _UNSHIFTED_SHORTFALL = term(
-    size_biased_shortfall, mean=unshifted_mean, biased_tail=term("tail", shape=next_shape)
+    term(size_biased_shortfall, mean=unshifted_mean, biased_tail=term("tail", shape=next_shape)),
+    y=unshifted_quantile,
+    loc=0.0,
 )
 
 
@@ -183,7 +193,7 @@ class Gamma(Forecast):
         logpdf=term(logpdf, y="gap", log_factor="log_factor"),
         quantile=term(shifted, value=unshifted_quantile),
         mean=term(shifted, value=unshifted_mean),
-        shortfall=term(shifted, value=term(_UNSHIFTED_SHORTFALL, y=unshifted_quantile, loc=0.0)),
+        shortfall=term(shortfall, value=_UNSHIFTED_SHORTFALL, normal=term("standard_shortfall", GAUSSIAN)),
         standard_variance="shape",
         cdf=lower_tail,
         log_cdf=log_lower_tail,

@@ -25,7 +25,7 @@ from fastscore.families.forecast import Forecast
 from fastscore.families.location_scale import LOCATION_SCALE, log_distance
 from fastscore.families.parameters import Values, parameter
 from fastscore.families.shortfall import of_symmetric
-from fastscore.special.elementary import INF, LOG_2, exp, log, log1p
+from fastscore.special.elementary import INF, LOG_2, NAN, exp, log, log1p
 from fastscore.special.gamma import log_gamma1p
 from fastscore.special.incomplete_beta import incomplete_beta
 from fastscore.special.incomplete_gamma import incomplete_gamma, upper_gamma_ratio
@@ -33,6 +33,8 @@ from fastscore.special.tails import LOWER_REACH, Tail, log_upper_tail, lower_tai
 
 _SHAPE = Domain(1e-3, 1e100, "between 0.001 and 1e100")
 _NODES, _WEIGHTS = (np.ascontiguousarray(part / 2) for part in laguerre.laggauss(14))  # for e^(-2 s)
+# The series takes about 3 order terms, so beyond this order it is left to the quadrature.
+_LARGEST_ORDER = 20.0
 _MOST_TERMS = 400
 
 
@@ -170,7 +172,8 @@ def _outer(z: Lanes, terms: tuple[Law, Lanes], with_squares: bool) -> Outer:
     plain = squared = Area(fma(-abs(z), tail, moment), moment * where(tail < 1e-9, 100.0, 2.0))
     if with_squares:
         far = t > maximum(LOWER_REACH, 3.0 * order)
-        series = factor(single) * factor(double) * _pair_series(t, order, ~far)
+        summed = ~far & (order <= _LARGEST_ORDER)
+        series = where(summed, factor(single) * factor(double) * _pair_series(t, order, summed), NAN)
         pair = 0.5 * fma(law.mean_size, 2.0 * tail + series, -central_crps)
         value = fma(tail, moment + plain.value, -pair)
         if any_lane(far):

@@ -156,7 +156,8 @@ def _outer(point: Lanes, law: Law, with_squares: bool) -> Outer:
 @inline
 def _probability(point: Lanes, side: Lanes, law: Law) -> Lanes:
     right = on_right(point, law)
-    distance = minimum(1e149, abs(z(point, right, law)))
+    distance = abs(z(point, right, law))
+    distance = where(distance < 1e149, distance, INF)  # the tail underflows there
     outer = _stretch(right, law) * integrals(distance, Shape(STUDENT, law.df), False).tail
     return where(right ^ (side < 0.0), outer, 1.0 - outer)
 
