@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special, stats
 
 import fastscore as fs
-from fastscore.scoring.arrays import apply_method
+from tests.families.continuous.inputs import compute
 
 ROWS = 24
 # The tanh-sinh rule on [0, 1], which is exact whatever happens at a piece's ends.
@@ -77,7 +77,7 @@ def area(forecast, start, end, side, power=1, order=0):
         np.clip(np.vstack([side * (knots - start), reaches + 0 * start, 0 * start]), 0, length), axis=0
     )
     distance = ends[:-1] + np.diff(ends, axis=0) * NODES
-    log_tail = apply_method("log_sf" if side > 0 else "log_cdf", start + side * distance, forecast)
+    log_tail = compute(start + side * distance, forecast)["log_sf" if side > 0 else "log_cdf"]
     return (WEIGHTS * np.diff(ends, axis=0) * distance**order * np.exp(power * log_tail)).sum(axis=(0, 1))
 
 
@@ -99,8 +99,8 @@ def check_shortfall(forecast, base, lower=-inf, upper=inf):
 def test_the_shortfall_is_the_mean_of_a_tail(family):
     forecast = FORECASTS[family]
     check_shortfall(forecast, forecast)
-    ends = [forecast.quantile(np.zeros(ROWS)), forecast.mean(), forecast.quantile(np.ones(ROWS))]
     whole = np.repeat([[0.0], [1.0]], ROWS, axis=1)
+    ends = np.insert(forecast.quantile(whole), 1, compute(whole[0], forecast)["mean"], axis=0)
     assert_array_equal(forecast.expected_shortfall(whole), ends[:2])
     assert_array_equal(forecast.expected_shortfall(whole, tail="upper"), ends[1:])
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from fastscore.compilation import inline, outline
-from fastscore.compilation.lanes import Lanes, Mask, any_lane, copysign, fma, splat, where
+from fastscore.compilation.lanes import Lanes, Mask, any_lane, copysign, fma, maximum, splat, where
 from fastscore.families.areas.adaptive import integrator
 from fastscore.families.areas.frame import clipped, in_scales
 from fastscore.families.formulas import Formulas
@@ -148,7 +148,13 @@ def area_formulas(outer: Callable[..., Outer], tail: Callable[..., Lanes]) -> Fo
         ordinary = (unit > 0.0) & (abs(z) < INF)
         below = integrate(z, left, splat(-1.0), law, bulk.left_index, 1.0, 1.0, ordinary)
         above = integrate(z, right, splat(1.0), law, bulk.right_index, 1.0, 1.0, ordinary)
-        return where(ordinary, 2.0 * unit * (unit * (below + above)), where(abs(mean) < INF, 0.0, INF))
+        square, one = 2.0 * unit * (unit * (below + above)), splat(1.0)
+        # What the mean lost to rounding shows where nearly all mass lies on one bound.
+        drift = between(centre, upper, one, loc, unit, law, bulk) - between(
+            centre, lower, -one, loc, unit, law, bulk
+        )
+        result = where(square < INF, maximum(fma(-drift, drift, square), 0.0), square)
+        return where(ordinary, result, where(abs(mean) < INF, 0.0, INF))
 
     @inline
     def beyond(

@@ -1,5 +1,10 @@
+import math
+from typing import NamedTuple
+
+import numpy as np
+
 from fastscore.compilation import inline, outline
-from fastscore.compilation.lanes import Lanes, any_lane, copysign, fma, maximum, minimum, splat, where
+from fastscore.compilation.lanes import Lanes, Mask, any_lane, copysign, fma, maximum, minimum, splat, where
 from fastscore.families.areas.clipping import clippable
 from fastscore.families.areas.outer import Area, Bulk, Outer, area_formulas
 from fastscore.families.continuous import hazards
@@ -18,13 +23,16 @@ from fastscore.families.formulas import term
 from fastscore.families.location_scale import LOCATION_SCALE
 from fastscore.families.parameters import Values, parameter
 from fastscore.special.elementary import INF, LOG_2, NAN, exp, expm1, log, log1p
-from fastscore.special.exponential_integral import EIN_REACH, scaled_ein
+from fastscore.special.exponential_integral import EIN_REACH, four_inverses, scaled_ein
 from fastscore.special.gamma import log_gamma1p
 from fastscore.special.incomplete_gamma import upper_gamma_ratio
 from fastscore.special.tails import LOWER_REACH
 
 # From this shape on, an integration by parts steps over the pole that the terms have at shape 1.
 _HEAVY = 0.5
+_SERIES_REACH, _TERMS = 4.0, 34  # enough terms for t up to that reach, and 2 more than a multiple of 4
+_PLAIN_SERIES = np.array([-((-1) ** n) / math.factorial(n) for n in range(_TERMS)])
+_SQUARED_SERIES = _PLAIN_SERIES * (2.0 - 2.0 ** np.arange(_TERMS))
 
 
 @inline
@@ -106,35 +114,64 @@ def _standard_reduced(z: Lanes, shape: Lanes) -> Lanes:
     return where(shape * z > -1.0, stretch, copysign(INF, z))
 
 
+class Law(NamedTuple):
+    shape: Lanes
+    bulk: Bulk
+
+
 @inline
-def _probability(z: Lanes, side: Lanes, shape: Lanes) -> Lanes:
-    t = intensity(_standard_reduced(z, shape))
+def _law(shape: Lanes) -> Law:
+    rate = _log_gamma_rate(-where(shape < 1.0, shape, NAN))
+    gini = exp(-shape * rate) * exp_slope(shape, splat(LOG_2))
+    return Law(shape, Bulk(exp_slope(shape, -rate), gini, splat(INF), where(shape > 0.0, 1.0 / shape, INF)))
+
+
+@inline
+def _bulk(law: Law) -> Bulk:
+    return law.bulk
+
+
+@inline
+def _probability(z: Lanes, side: Lanes, law: Law) -> Lanes:
+    t = intensity(_standard_reduced(z, law.shape))
     return where(side > 0.0, -expm1(-t), exp(-t))
 
 
 @inline
-def _outer(z: Lanes, shape: Lanes, with_squares: bool) -> Outer:
-    """In t the areas are incomplete gamma functions of order -shape (Scheuerer 2014)."""
-    t = intensity(_standard_reduced(z, shape))
-    base, right = maximum(0.0, fma(shape, z, 1.0)), t <= LOWER_REACH
-    small, left, below = where(right, t, 0.0), ~right & (t < 1e3), exp(-t)
-    # The series needs a finite mean, and the continued fraction a t beyond the order.
-    unit = where(right, where((shape < 1.0) | (t == 0.0), base, NAN), where(-shape < t, base, NAN))
-    series = where(t > 0.0, scaled_ein(-shape, small), 0.0)
-    value = unit * where(right, series, where(left, below * upper_gamma_ratio(-shape, t, left), 0.0))
-    plain = squared = Area(value, value)
-    if with_squares:
-        doubled = where(t > 0.0, scaled_ein(-shape, 2.0 * small), 0.0)
-        far = where(left, below * below * upper_gamma_ratio(-shape, 2.0 * t, left), 0.0)
-        squared = Area(unit * where(right, 2.0 * series - doubled, far), unit * where(right, doubled, far))
-    return Outer(where(right, 1.0, -1.0), plain, squared)
+def _upper_areas(shape: Lanes, base: Lanes, t: Lanes) -> tuple[Lanes, Lanes]:
+    """Under the tail 1 - e^-t and under its square, out to inf, from their power series."""
+    plain, squared = splat(0.0), splat(0.0)
+    for start in range(_TERMS - 4, 0, -4):
+        inverses = four_inverses(-shape, start)
+        for offset in range(3, -1, -1):
+            plain = fma(plain, t, _PLAIN_SERIES[start + offset] * inverses[offset])
+            squared = fma(squared, t, _SQUARED_SERIES[start + offset] * inverses[offset])
+    plain, squared = base * t * fma(plain, t, 1.0 / (1.0 - shape)), base * t * t * squared
+    return where(t > 0.0, where(shape < 1.0, plain, NAN), 0.0), where(
+        t > 0.0, where(shape < 2.0, squared, NAN), 0.0
+    )
 
 
 @inline
-def _bulk(shape: Lanes) -> Bulk:
-    rate = _log_gamma_rate(-where(shape < 1.0, shape, NAN))
-    gini = exp(-shape * rate) * exp_slope(shape, splat(LOG_2))
-    return Bulk(exp_slope(shape, -rate), gini, splat(INF), where(shape > 0.0, 1.0 / shape, INF))
+def _lower_area(shape: Lanes, base: Lanes, t: Lanes, active: Mask) -> Lanes:
+    """Under the tail e^-t, out to -inf. The continued fraction needs a t beyond its order."""
+    fraction = base * exp(-t) * upper_gamma_ratio(-shape, t, active & (t < 1e3))
+    return where(t < 1e3, where(-shape < t, fraction, NAN), 0.0)
+
+
+@inline
+def _outer(z: Lanes, law: Law, with_squares: bool) -> Outer:
+    """In t the areas are incomplete gamma functions of order -shape (Scheuerer 2014)."""
+    shape, gap = law.shape, z - law.bulk.mean
+    t, base = intensity(_standard_reduced(z, shape)), maximum(0.0, fma(shape, z, 1.0))
+    # Just left of the centre the fraction is slow, and the area on the other side gives this one.
+    right, summed = t <= LOWER_REACH, t <= where(shape < _HEAVY, _SERIES_REACH, LOWER_REACH)
+    (upper, squares), lower = _upper_areas(shape, base, t), _lower_area(shape, base, t, ~summed)
+    value = where(summed, where(right, upper, upper + gap), lower)
+    if with_squares:
+        squares = where(right, squares, _lower_area(shape, base, 2.0 * t, ~right))
+    plain, squared = Area(value, where(summed, 2.0 * upper, lower)), Area(squares, squares)
+    return Outer(where(right, 1.0, -1.0), plain, squared)
 
 
 _AREAS = area_formulas(_outer, _probability)
@@ -156,7 +193,7 @@ class GEV(Forecast):
     loc: Values = parameter(FINITE)
     scale: Values = parameter(NON_NEGATIVE)
 
-    formulas = clippable(LOCATION_SCALE, _AREAS, unit="scale", law="shape", bulk=_bulk).extended(
+    formulas = clippable(LOCATION_SCALE, _AREAS, unit="scale", law=_law, bulk=term(_bulk, law=_law)).extended(
         *(base, reduced, log_slope, intensity, cdf, log_cdf, log_sf, standard_logpdf, standard_excess, mean),
         variance,
         finite_crps=LOCATION_SCALE.named["crps"],

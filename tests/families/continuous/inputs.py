@@ -7,7 +7,7 @@ import fastscore as fs
 from fastscore.families import continuous
 from fastscore.families.domains import ANY_NUMBER
 from fastscore.families.parameters import point
-from fastscore.scoring import feeds
+from fastscore.scoring.binding import bind_array
 from fastscore.scoring.job import Job
 
 EACH_FAMILY = pytest.mark.parametrize("family", continuous.__all__)
@@ -17,10 +17,10 @@ RESULTS = ("crps", "logpdf", "cdf", "log_cdf", "log_sf", "mean", "variance", "cd
 def compute(y, forecast):
     """All RESULTS from one kernel, which compiles in a fraction of the time that one for each would."""
     outcome = {"y": (point(ANY_NUMBER), y)}
-    job = Job(forecast, RESULTS, outcome, lambda name, _, value: feeds.numbers(value, name), False)
-    outputs = tuple(np.empty(len(y)) for _ in RESULTS)
-    assert job.run((len(y),), 0, outputs, np.zeros(len(y), np.uint8), None) == 0
-    return dict(zip(RESULTS, outputs, strict=True))
+    job = Job(forecast, RESULTS, outcome, bind_array, False)
+    outputs = tuple(np.empty(y.size) for _ in RESULTS)
+    assert job.run(y.shape, 0, outputs, np.zeros(y.size, np.uint8), None) == 0
+    return {name: output.reshape(y.shape) for name, output in zip(RESULTS, outputs, strict=True)}
 
 
 class Inputs:
