@@ -16,7 +16,6 @@ _NO_LOSSES = (
 _LOG_SCORES = ("log_score", "censored_likelihood", "conditional_likelihood")
 _GRID_SCORES = {"levels": ("wis", "normalized_wis"), "edges": ("rps", "brier")}
 _NO_LOSS_NAMES = ("mean_error", "variance", "rms_spread", "spread_skill")
-_CHECKED = (scoring.log_score, scoring.wis, scoring.rps, scoring.brier)
 
 
 def is_loss(score: OwnScore | str) -> bool:
@@ -40,14 +39,11 @@ def default_losses(forecasts: Sequence[Forecast]) -> list[str]:
 
 
 def asked_scores(plan: Plan) -> dict[str, OwnScore | str]:
-    """The plan's scores, with a function such as `fs.log_score` as its name, so that it gets its checks."""
+    """The plan's scores, once each is known to have a mean."""
     for name, score in plan.definitions.items():
         if is_drawn(score):
             raise ValueError(f"{name} is not a loss, and has no mean to compare: diagnose tests it")
-    return {
-        name: next((function.__name__ for function in _CHECKED if function is score), score)
-        for name, score in plan.definitions.items()
-    }
+    return plan.definitions
 
 
 def log_scores(plan: Plan) -> list[str]:

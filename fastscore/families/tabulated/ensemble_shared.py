@@ -124,23 +124,30 @@ def crps_fair(y: Lanes, loc: Lanes, scale: Lanes, sample: Sample) -> Lanes:
 
 
 @inline
+def _areas_within(
+    y: Lanes, start: Lanes, end: Lanes, loc: Lanes, scale: Lanes, sample: Sample, areas: Areas
+) -> tuple[Lanes, Lanes]:
+    """The same two integrals, from `start` to `end`."""
+    left, right = _areas_at(minimum(end, maximum(start, y)) - loc, scale, sample, areas)
+    before = _areas_at(start - loc, scale, sample, areas)[0]
+    after = _areas_at(end - loc, scale, sample, areas)[1]
+    return difference(left, before), difference(right, after)
+
+
+@inline
 def twcrps(
     y: Lanes, loc: Lanes, scale: Lanes, sample: Sample, region_start: Lanes, region_end: Lanes
 ) -> Lanes:
-    left, right = _areas_at(minimum(region_end, maximum(region_start, y)) - loc, scale, sample, sample.plain)
-    before = _areas_at(region_start - loc, scale, sample, sample.plain)[0]
-    after = _areas_at(region_end - loc, scale, sample, sample.plain)[1]
-    return maximum(left - before, 0.0) + maximum(right - after, 0.0)
+    left, right = _areas_within(y, region_start, region_end, loc, scale, sample, sample.plain)
+    return maximum(left, 0.0) + maximum(right, 0.0)
 
 
 @inline
 def twcrps_fair(
     y: Lanes, loc: Lanes, scale: Lanes, sample: Sample, region_start: Lanes, region_end: Lanes
 ) -> Lanes:
-    left, right = _areas_at(minimum(region_end, maximum(region_start, y)) - loc, scale, sample, sample.fair)
-    before = _areas_at(region_start - loc, scale, sample, sample.fair)[0]
-    after = _areas_at(region_end - loc, scale, sample, sample.fair)[1]
-    return difference(left, before) + difference(right, after)
+    left, right = _areas_within(y, region_start, region_end, loc, scale, sample, sample.fair)
+    return left + right
 
 
 @inline
