@@ -88,7 +88,7 @@ def prepare_models(data: Any, forecast: Any, observed: str, shared: Any, **roles
     if column_name(observed) is None:
         raise TypeError(f"observed= takes a column name, not a {type(observed).__name__}")
     if len(sets) > 1:
-        shared = shared | {"truth": _repeatable(shared["truth"])}
+        shared = shared | {"truth": repeatable(shared["truth"])}
     inputs = [_prepared(one, own, cast(str, column_name(observed)), shared, roles) for one, own in sets]
     forecasts = all_forecasts(inputs)
     if not meets_quantiles(list(forecasts.values()), shared.get("scores")):
@@ -200,10 +200,10 @@ def stacked_rows(sources: Mapping[Any, Source], threads: int | None) -> Any:
     return stack(labelled, list(dict.fromkeys([MODEL, *stored, *added])), (), threads).collect(threads)
 
 
-def _repeatable(truth: Any) -> Any:
-    """A stream gives its rows only once, so it is kept on disk for the later models."""
-    opened = open_source(truth, FileOptions()) if hasattr(type(truth), "__arrow_c_stream__") else None
-    return opened.in_fixed_order(opened.schema.names) if _is_stream(opened) else truth
+def repeatable(data: Any) -> Any:
+    """A stream gives its rows only once, so it is kept on disk for later passes."""
+    opened = open_source(data, FileOptions()) if hasattr(type(data), "__arrow_c_stream__") else None
+    return opened.in_fixed_order(opened.schema.names) if _is_stream(opened) else data
 
 
 def _as_quantiles(given: Input, rivals: Mapping[Any, Forecast], on_invalid: str, key: Sequence[str]) -> Input:

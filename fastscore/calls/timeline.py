@@ -6,17 +6,17 @@ another. A gap is a step at which the group has rows, but no scored one.
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from fastscore.columns.grouping import group_rows
 from fastscore.columns.keys import sort_order
-from fastscore.columns.types import is_numeric
+from fastscore.columns.types import value_type
 from fastscore.stats.inputs import Floats, whole_number
 from fastscore.stats.labels import sortable_times
 
@@ -66,8 +66,11 @@ def group_columns(by: Sequence[str], time: Any, horizon: Any) -> tuple[str, ...]
 
 def first_horizon(values: pa.Array | pa.ChunkedArray) -> int:
     """The value in a column of horizons that stands for one step: 1, or else the smallest if that is less."""
-    least = pc.min(values.cast(pa.float64(), safe=False)).as_py() if is_numeric(values.type) else None
-    return math.floor(least) if least is not None and -math.inf < least <= 0 else 1
+    least = 1.0
+    for value in () if pa.types.is_temporal(value_type(values.type)) else values.unique().to_pylist():
+        with suppress(TypeError, ValueError):  # it is refused later if its rows are scored
+            least = min(least, float(value))
+    return math.floor(least) if -math.inf < least <= 0 else 1
 
 
 def horizon_notes(

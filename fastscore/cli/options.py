@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -126,11 +127,16 @@ def together(*decorators: Decorator) -> Decorator:
     return decorate
 
 
-def _number_or_column(context: click.Context, option: click.Parameter, text: str | None) -> int | str | None:
-    try:
+def _horizon(context: click.Context, option: click.Parameter, text: str | None) -> Any:
+    import pyarrow as pa
+
+    from fastscore.where.words import comparing
+
+    with suppress(ValueError):
         return text and int(text)
-    except ValueError:
-        return text
+    with suppress(ValueError):  # a duration is written as in --where
+        return comparing("horizon", pa.duration("ns"), (text,), False, True)[1].to_numpy()[0]
+    return text
 
 
 def time_options(required: bool) -> Decorator:
@@ -141,9 +147,9 @@ def time_options(required: bool) -> Decorator:
         click.option(
             "--horizon",
             required=required,
-            callback=_number_or_column,
-            metavar="STEPS",
-            help="How many time steps ahead the forecasts look: a number, or a column.",
+            callback=_horizon,
+            metavar="AHEAD",
+            help="How far ahead the forecasts look: in time steps, as a duration such as 72h, or a column.",
         ),
     )
 

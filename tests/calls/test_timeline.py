@@ -2,10 +2,12 @@ from datetime import date, timedelta
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import fastscore as fs
 from fastscore.calls.timeline import group_columns, spaced, split_series
+from tests.cli.conftest import run  # noqa: F401
 from tests.verdict_simulations import STANDARD, errors
 
 
@@ -124,3 +126,37 @@ def test_horizons_of_0_or_less_are_counted_from_the_smallest():
         assert {*ours.notes} - {*theirs.notes} == {
             "h is counted from its smallest value: -1 is one time step ahead."
         }
+
+
+def in_folders(table, folder):
+    pq.write_to_dataset(table, folder, partition_cols=["h"])
+    return folder
+
+
+def as_text(table, _):
+    return table.set_column(4, "h", table["h"].cast(pa.string()))
+
+
+def as_grid(table, _):
+    return table.drop_columns("g").to_pandas().assign(t=np.tile(WEEKS, 3)).set_index(["h", "t"]).to_xarray()
+
+
+@pytest.mark.parametrize("convert", [lambda table, _: table, in_folders, as_text, as_grid])
+def test_where_does_not_change_how_horizons_are_counted(convert, tmp_path):
+    data = convert(weekly(3, h=np.repeat([-1, 0, 2], 40)), tmp_path)
+    whole, kept = (results(data, horizon="h", where=where) for where in (None, "h > 0"))
+    assert [group.horizon for group in kept[0].groups] == [4]
+    assert kept[1].pairs == whole[1].pairs.slice(4)
+    assert "-1 is one time step ahead" in kept[1].notes[0]
+
+
+def test_a_stream_is_counted_before_where_too():
+    stream = weekly(3, h=np.repeat([-1, 0, 2], 40)).to_reader(25)
+    (group,) = fs.diagnose(stream, STANDARD, "y", time="t", horizon="h", where="h = 0").groups
+    assert (group.horizon, len(group.series)) == (2, 40)
+
+
+def test_a_duration_on_the_command_line(run, tmp_path):  # noqa: F811
+    pq.write_table(weekly(1), tmp_path / "a.parquet")
+    options = ["--forecast=Normal(loc=0, scale=1)", "--observed=y", "--time=t", "--horizon=3weeks"]
+    assert "usual spacing in time, it is 3." in run("diagnose", tmp_path / "a.parquet", *options)[1]

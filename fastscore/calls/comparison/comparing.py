@@ -12,6 +12,7 @@ from fastscore.calls.comparison.scores import asked_scores, default_losses, is_l
 from fastscore.calls.comparison.side_by_side import side_by_side_cells
 from fastscore.calls.comparison.stacked import stacked_cells
 from fastscore.calls.evaluation import plan_for
+from fastscore.calls.first_horizons import first_before_where
 from fastscore.calls.gridded import case_key
 from fastscore.calls.keywords import WeightingKeywords, with_shared_keywords
 from fastscore.calls.models import MODEL, all_forecasts, prepare_models, with_region
@@ -92,6 +93,7 @@ def compare(
         _find_baseline(baseline, names)
     key = tuple(dict.fromkeys([*(name for name in own_key if name != model), *roles.order]))
     stack, weights = as_names(None if is_apart else model, "model"), shared["weights"]
+    data, first = first_before_where(data, horizon if time else None, shared)
     inputs = prepare_models(
         data,
         forecast,
@@ -137,7 +139,7 @@ def compare(
     return Comparison(
         cells,
         horizon if time else None,
-        first_horizon(cells.keys[horizon]) if time and isinstance(horizon, str) else 1,
+        min(first, first_horizon(cells.keys[horizon])) if time and isinstance(horizon, str) else 1,
         _find_baseline(baseline, models),
         settings,
         Kinds(

@@ -8,6 +8,7 @@ from fastscore.calls.diagnosis.reduction import Reducer
 from fastscore.calls.diagnosis.regrouping import regrouped, under_models
 from fastscore.calls.diagnosis.result import OWN_COLUMNS, Diagnosis
 from fastscore.calls.evaluation import plan_for
+from fastscore.calls.first_horizons import first_before_where
 from fastscore.calls.keywords import SummaryKeywords, with_shared_keywords
 from fastscore.calls.models import (
     groups_of,
@@ -53,6 +54,7 @@ def diagnose(
     by = with_region(group_columns(groups_of(shared, has_models(data, forecast)), time, horizon), shared)
     key, weights = as_names(shared["key"], "key"), shared["weights"]
     repeats, bins = whole_number("repeats", repeats), whole_number("bins", shared["bins"], at_least=2)
+    data, first = first_before_where(data, horizon, shared)
     inputs = prepare_models(
         data,
         forecast,
@@ -85,9 +87,8 @@ def diagnose(
         labels = shared_labels(reducer.summarizer for reducer in reducers.values())
         for name, own in reduce_each(source, reducers, labels, shared["threads"]).items():
             sums[name] = regrouped(own, regroup) if regroup else own
-    first = 1
     if isinstance(horizon, str):
-        first = min(first_horizon(own.by_group.table[horizon]) for own in sums.values())
+        first = min(first, *(first_horizon(own.by_group.table[horizon]) for own in sums.values()))
     seed = settle_seed(None) if shared["seed"] is None else shared["seed"]
     settings = Settings(time, horizon, first, bins, key, seed, repeats)
     diagnoses = {name: assemble(own, settings) for name, own in sums.items()}
