@@ -35,7 +35,9 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Forecast):
         return [type(value).__qualname__, _plain(value.given), *_definition(type(value))]
     if dataclasses.is_dataclass(value) and not isinstance(value, type) and not callable(value):
-        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        fields = {
+            field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.compare
+        }
         return [type(value).__qualname__, _plain(fields)]
     if isinstance(value, str | bytes | int | float | Decimal | date | None):
         return [type(value).__qualname__, value]

@@ -8,7 +8,7 @@ from fastscore.columns.keys import storage
 from fastscore.columns.matching import wider_twins
 from fastscore.columns.periods import as_periods_like
 from fastscore.columns.types import is_time
-from fastscore.columns.values import convert
+from fastscore.columns.values import convert, is_blank
 
 
 def in_common_types(first: pa.RecordBatch, second: pa.RecordBatch) -> tuple[pa.RecordBatch, pa.RecordBatch]:
@@ -46,7 +46,7 @@ def _text_beside(text: pa.StringArray, other: pa.Array) -> tuple[pa.Array, pa.Ar
     """Folders and CSV files give text until all of their values are numbers or dates, and the reverse."""
     if is_time(other.type) and (order := settled_order(orders_shown(text))):
         times = convert(iso_dates(text, order), pa.timestamp("us"))
-        if times.null_count == text.null_count:
+        if times.null_count == is_blank(text).true_count:
             return times.cast(other.type), other
     if pa.types.is_integer(other.type) and (periods := as_periods_like(text, other)) is not None:
         return text, periods

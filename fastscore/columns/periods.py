@@ -34,6 +34,7 @@ def as_periods_like(names: pa.StringArray, ordinals: pa.Array) -> pa.StringArray
         return None
     import pandas as pd
 
-    period = pd.Period(name)
-    span = pd.Period(str(period.year + _LIFETIME), period.freq).ordinal - period.ordinal
+    last_day = name.partition("/")[2]  # a week is named by its first and last day
+    period = pd.Period(last_day, f"W-{pd.Timestamp(last_day):%a}".upper()) if last_day else pd.Period(name)
+    span = pd.Period(f"{period.year + _LIFETIME}-01-01", period.freq).ordinal - period.ordinal
     return period_names(period.freqstr, ordinals) if abs(ordinal - period.ordinal) < span / 2 else None

@@ -89,8 +89,8 @@ def shared_type(left: pa.DataType, right: pa.DataType) -> pa.DataType | None:
     if all(map(is_number, kinds)):
         if all(map(is_whole, kinds)):
             return pa.uint64() if kinds == {pa.uint64()} else pa.int64()
-        # A number equals the float32 that it rounds to.
-        return pa.float32() if pa.float32() in kinds else pa.float64()
+        # A number equals the float32 that it rounds to, but ids that are whole numbers stay apart.
+        return pa.float32() if pa.float32() in kinds and not any(map(is_whole, kinds)) else pa.float64()
     if all(map(pa.types.is_duration, kinds)) and len(kinds) > 1:
         return pa.duration("ns")
     if all(map(is_time, kinds)):

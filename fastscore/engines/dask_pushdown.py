@@ -1,8 +1,5 @@
 """Hand a filter to `dask.dataframe.read_parquet`, whose default reader takes none from a later step."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
@@ -13,46 +10,23 @@ from fastscore.engines.dask_types import hides_type
 from fastscore.where.conditions import Condition
 
 
-@dataclass(frozen=True)
-class _AllOf:
-    """Tests as `filters=` takes them. Of alternatives, nothing is sure."""
-
-    tests: tuple[tuple[str, str, Any], ...] = ()
-
-    def __and__(self, other: _AllOf) -> _AllOf:
-        return _AllOf(self.tests + other.tests)
-
-    def __or__(self, other: _AllOf) -> _AllOf:
-        return _AllOf()
-
-
 def skipping_files(frame: Any, condition: Condition, schema: pa.Schema) -> Any:
-    """The frame without some rows that fail, if it comes straight from Parquet files."""
+    """The frame without the folders that cannot hold a match, if it comes straight from Parquet files.
+
+    Tests of other columns are not handed on: the reader would drop single rows, and number the rest anew.
+    """
     read = frame.simplify().expr
-    if not type(read).__name__.startswith("ReadParquet") or read.operand("filters") is not None:
+    if not type(read).__name__.startswith("ReadParquet"):
         return frame
-    dtypes = {name: frame.dtypes[name] for name in condition.columns if name in frame.columns}
-    dtypes = {name: dtype for name, dtype in dtypes.items() if not hides_type(dtype)}
-    folders = {name: dtype for name, dtype in dtypes.items() if isinstance(dtype, pd.CategoricalDtype)}
-    # A column of text may be one that Dask has made of dates or decimals.
-    stored = [schema.field(name) for name in dtypes.keys() - folders if dtypes[name].kind in "iufM"]
-    filters = condition.pushdown(pa.schema(stored), _translated) or _AllOf()
-    for name, dtype in folders.items():
-        values = pa.array([*dtype.categories, None], schema.field(name).type.value_type)
-        passing = values.filter(condition.may_hold(pa.record_batch({name: values})))
-        if 0 < len(passing) < len(values) and not passing.null_count:
-            filters &= _AllOf(((name, "in", passing.to_pylist()),))
-    if not filters.tests:
-        return frame
-    return new_collection(
-        read.substitute_parameters({"filters": list(filters.tests), "_dataset_info_cache": None})
-    )
-
-
-def _translated(column: str, operator: str, values: pa.Array, form: str | None) -> _AllOf | None:
-    listed = values.to_pylist()
-    return (
-        None
-        if operator == "not in"
-        else _AllOf(((column, operator, listed if operator == "in" else listed[0]),))
-    )
+    if read.operand("filters") is not None or read.operand("_partitions") is not None:
+        return frame  # a choice of partitions goes by their place in the list of files
+    filters = []
+    for name in condition.columns:
+        dtype = frame.dtypes.get(name)
+        if isinstance(dtype, pd.CategoricalDtype) and not hides_type(dtype):  # as a folder's key is
+            values = pa.array([*dtype.categories, None], schema.field(name).type.value_type)
+            passing = values.filter(condition.may_hold(pa.record_batch({name: values})))
+            if 0 < len(passing) < len(values) and not passing.null_count:
+                filters.append((name, "in", passing.to_pylist()))
+    changes = {"filters": filters, "_dataset_info_cache": None}
+    return new_collection(read.substitute_parameters(changes)) if filters else frame

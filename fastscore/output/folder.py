@@ -29,10 +29,11 @@ from fastscore.system.threads import ordered_map
 FORMAT_VERSION = 1
 
 _REQUESTS_AT_ONCE = 16
+_RUNNING = ".fastscore-running"  # holds an empty folder for each filter whose run has not finished
 
 
 class Record(TypedDict):
-    """All but the first two and the last two are digests, so that no path or secret is in the file."""
+    """Paths and settings are digests here, so that no secret is in the file."""
 
     version: int
     name: str
@@ -40,6 +41,7 @@ class Record(TypedDict):
     inputs: NotRequired[list[str]]  # the files that the rows come from
     stamp: str  # the settings, and the version of the input file
     where: NotRequired[str]
+    added: NotRequired[int]  # how many of the columns are not the input's
     outcomes: NotRequired[str]  # those that were joined from a truth
     rows: int
     columns: list[str]
@@ -48,12 +50,13 @@ class Record(TypedDict):
 class OutputFolder:
     """Making this object checks that every file in the folder is one of ours."""
 
-    def __init__(self, location: Location) -> None:
-        self.location = location
+    def __init__(self, location: Location, where: str) -> None:
+        """`where` is the digest of this run's filter."""
+        self.location, self._own_mark = location, location / _RUNNING / where[:16]
         if location.info().type == FileType.File:
             raise FileExistsError(f"{location} is a file, but the output is a folder: use a new or empty one")
         names = sorted(self._names())
-        self._leftovers = [name for name in names if name.endswith(UNFINISHED)]
+        self._leftovers = [name for name in names if name.endswith(UNFINISHED) and location.is_local]
         self._is_finished = FINISHED in names
         visible = [name for name in names if name != FINISHED and "/." not in f"/{name}"]
         threads = 1 if location.is_local else _REQUESTS_AT_ONCE
@@ -84,19 +87,32 @@ class OutputFolder:
 
     def begin(self) -> None:
         """Mark the folder as incomplete."""
+        filesystem = self.location.filesystem
         if self._is_finished:
-            self.location.filesystem.delete_file((self.location / FINISHED).path)
+            self._clear(self._own_mark.parent)  # whoever marked it as complete has the last word
+            filesystem.delete_file((self.location / FINISHED).path)
             self._is_finished = False
+        filesystem.create_dir(self._own_mark.path)
 
-    def finish(self, removed: Iterable[str]) -> None:
-        """Remove these files, and mark the folder as complete."""
+    def finish(self, removed: Iterable[str], is_whole: bool) -> bool:
+        """Remove these files, and mark the folder as complete unless it lacks what a stopped run began."""
         for name in (*removed, *self._leftovers):
             self.location.filesystem.delete_file((self.location / name).path)
             for folder in PurePosixPath(name).parents[:-1] if self.location.is_local else ():
                 with suppress(OSError):  # it holds other files
                     os.rmdir(Path(self.location.path, folder))
-        if not self._is_finished:
-            self.location.filesystem.open_output_stream((self.location / FINISHED).path).close()
+        if self._is_finished:
+            return True
+        self._clear(self._own_mark)
+        if not is_whole and self._own_mark.parent.listing():
+            return False
+        self._clear(self._own_mark.parent)
+        self.location.filesystem.open_output_stream((self.location / FINISHED).path).close()
+        return True
+
+    def _clear(self, marks: Location) -> None:
+        if marks.info().type == FileType.Directory:
+            marks.filesystem.delete_dir(marks.path)
 
 
 def digest(text: str) -> str:

@@ -1,7 +1,7 @@
 """The types in which rows are written, so that Spark, DuckDB, polars and pandas read the same table back."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import pyarrow as pa
 
@@ -37,12 +37,11 @@ def check_storable(source: LocalSource) -> None:
             )
 
 
-def storable_schema(schema: pa.Schema, parts: Sequence[LocalSource], threads: int | None) -> pa.Schema:
-    """Spark cannot read nanoseconds, so they become microseconds wherever none of `parts` loses a digit."""
-    fields = {field.name: field.with_type(_decodable(field.type)) for field in schema}
+def storable_schema(source: LocalSource, threads: int | None) -> pa.Schema:
+    """Spark cannot read nanoseconds, so they become microseconds wherever no row loses a digit."""
+    fields = {field.name: field.with_type(_decodable(field.type)) for field in source.returned}
     if fine := [name for name, field in fields.items() if _in_microseconds(field.type) != field.type]:
-        for part in parts:
-            fine = part.reduce(fine, _whole_microseconds, _both, threads=threads) if fine else []
+        fine = source.reduce(fine, _whole_microseconds, _both, threads=threads)
     return pa.schema(
         [f.with_type(_in_microseconds(f.type)) if name in fine else f for name, f in fields.items()]
     )

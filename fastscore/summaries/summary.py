@@ -39,7 +39,7 @@ class Summary:
     ) -> None:
         self._layout = layout
         self._totals = parts if isinstance(parts, Accumulation) else Accumulation(parts)
-        self._ledger = ledger  # a digest for each file that it holds, and the job that was run on it
+        self._ledger = ledger  # for each file, a digest with its job; for a part of one, "/" and its filter's
 
     @property
     def by(self) -> tuple[str, ...]:
@@ -57,7 +57,7 @@ class Summary:
         if not isinstance(other, Summary):
             return NotImplemented
         self._layout.check_same(other._layout)
-        if twice := len(self._ledger & other._ledger):
+        if twice := _held_twice(self._ledger, other._ledger):
             files = "file" if twice == 1 else f"{twice:,} files"
             raise ValueError(
                 f"both summaries hold the same job on the same {files}, so the rows would count twice. "
@@ -163,3 +163,12 @@ class Summary:
 
     def _repr_html_(self) -> str:
         return display.as_html(self.brief, self.by, self.notes)
+
+
+def _held_twice(first: frozenset[str], second: frozenset[str]) -> int:
+    """How many files both hold the same part of, or one the whole and the other any part."""
+    wholes = (
+        {entry.partition("/")[0] for entry in one} & other
+        for one, other in ((first, second), (second, first))
+    )
+    return len((first & second).union(*wholes))

@@ -23,7 +23,6 @@ PathOrUri = str | os.PathLike[str]
 
 # `Path("s3://bucket")` keeps only one of the slashes. One letter before the colon is a Windows drive.
 _URI = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]+)://?([^?]*)(\?.*)?", re.DOTALL)
-_SECRETS = re.compile(r"(?<=:/)(/?).*@|\?.*", re.DOTALL)
 _HADOOP_SCHEMES = {"s3a": "s3", "s3n": "s3"}
 _SHOWN_WHEN_WHOLE = ("s3", "gcs")  # these stores show an object only once its upload is complete
 
@@ -31,7 +30,13 @@ _SHOWN_WHEN_WHOLE = ("s3", "gcs")  # these stores show an object only once its u
 def without_secrets(given: PathOrUri) -> str:
     """A path as it is, and a URI without its user, password and query."""
     text = os.fspath(given)
-    return _SECRETS.sub(r"\1", text) if _URI.fullmatch(text) else text
+    if not (uri := _URI.fullmatch(text)):
+        return text
+    start, address = text[: uri.start(2)], uri[2]
+    if "@" in (uri[3] or "") and ":" in address.partition("/")[0]:
+        return start  # a password with a question mark in it
+    has_user = re.search("[:@]", address.partition("/")[0])
+    return start + (address.rpartition("@")[2] if has_user else address)
 
 
 def locate(given: PathOrUri) -> Location:

@@ -12,13 +12,14 @@ from fastscore.columns.matching import as_compared, wider_twins
 from fastscore.columns.origin import Origin
 from fastscore.columns.periods import period_frequency, period_names
 from fastscore.columns.schemas import as_drawn
+from fastscore.columns.values import is_blank
 from fastscore.sources.source import Source
 from fastscore.sources.steps import Step
 from fastscore.where.conditions import Condition
 
 Conversion = Callable[[pa.Array], pa.Array]
 
-_TIME_READINGS = (pa.date32(), pa.timestamp("us"), pa.string())
+_TIME_READINGS = (pa.date32(), pa.timestamp("us"))
 
 _Distinct = tuple[pa.Array, pa.Array]  # of a column's float32 and its float64 values
 
@@ -30,8 +31,10 @@ def with_times_read(source: Source, columns: Iterable[str], threads: int | None)
             source = _relabelled(source, field.name, pa.string(), partial(period_names, frequency))
         elif (order := date_order(field)) not in (None, DateOrder.UNSETTLED):
             finest = source.reduce([field.name], partial(_finest_reading, order), max, threads=threads)
-            kind = _TIME_READINGS[finest]
-            source = _relabelled(source, field.name, kind, partial(_as_times, order, kind))
+            # Among other words, or with offsets that a type would lose, dates stay as they are written.
+            if finest < len(_TIME_READINGS):
+                kind = _TIME_READINGS[finest]
+                source = _relabelled(source, field.name, kind, partial(_as_times, order, kind))
     return source
 
 
@@ -39,7 +42,9 @@ def may_keep(where: Condition, rows: pa.RecordBatch) -> pa.BooleanArray:
     """`where.may_hold`, for the CSV reader, which must ask before `with_times_read` has run."""
     pairs = zip(rows.columns, map(date_order, rows.schema), strict=True)
     respelt = [iso_dates(column, order) if order else column for column, order in pairs]
-    return where.with_iso_dates(rows.schema).may_hold(pa.record_batch(respelt, rows.schema.names))
+    return where.with_iso_dates(rows.schema).may_hold(
+        pa.record_batch(respelt, rows.schema.names), nulls_are_unknown=True
+    )
 
 
 def with_widths_matched(source: Source, columns: Iterable[str], threads: int | None) -> Source:
@@ -76,14 +81,18 @@ def _with_original(
 
 
 def _finest_reading(order: DateOrder, batch: pa.RecordBatch, origin: Origin) -> int:
-    """The first of `_TIME_READINGS` that holds all of the batch's values."""
-    text = iso_dates(plain(batch[0]).unique().drop_null(), order)
+    """The first of `_TIME_READINGS` that holds all of the batch's values, or else their number."""
+    text = iso_dates(_without_blanks(plain(batch[0]).unique()).drop_null(), order)
     patterns = (r"^\d{4}-\d\d-\d\d$", r"^\d{4}-\d\d-\d\d([T ][\d:.]+)?$", "")
     return next(n for n, one in enumerate(patterns) if not pc.match_substring_regex(text, one).false_count)
 
 
 def _as_times(order: DateOrder, kind: pa.DataType, text: pa.Array) -> pa.Array:
-    return iso_dates(text, order).cast(kind)
+    return iso_dates(_without_blanks(text), order).cast(kind)
+
+
+def _without_blanks(text: pa.Array) -> pa.Array:
+    return pc.if_else(is_blank(text), None, text)
 
 
 def _distinct(batch: pa.RecordBatch, origin: Origin) -> _Distinct:

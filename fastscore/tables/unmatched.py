@@ -54,9 +54,10 @@ def check_unmatched(keys: Sequence[JoinKey], ours: KeyProfile, theirs: KeyProfil
         raise ValueError("truth= has no rows")
     sides = list(zip(keys, ours.samples, theirs.samples, strict=True))
     slips = [slip for key, one, other in sides if (slip := _misspelling(key, one, other))]
-    is_early = any(
-        ours.spans[name][0] > theirs.spans[name][1] for name in ours.spans.keys() & theirs.spans.keys()
-    )
+    timed = [key for key in keys if key.ours in ours.spans and key.ours in theirs.spans]
+    # Beside a true date, an hour or a step that is too large is a mistake and not the future.
+    timed = [key for key in timed if not pa.types.is_integer(key.kind)] or timed
+    is_early = any(ours.spans[key.ours][0] > theirs.spans[key.ours][1] for key in timed)
     if is_early and not slips:
         return
     columns = "; ".join(

@@ -11,7 +11,7 @@ import operator
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -109,9 +109,9 @@ class Condition(ABC):
             raise ValueError(f"where: {show(row[name][0])} in column {name!r} is no YYYY-MM-DD date")
         return held if codes is None else held.take(codes)
 
-    def may_hold(self, batch: pa.RecordBatch) -> pa.BooleanArray:
-        """False where a row surely fails, although some columns are absent and some numbers unread (null)."""
-        return self._evaluate(Operands(batch, nulls_are_unknown=True)).fill_null(True)
+    def may_hold(self, batch: pa.RecordBatch, nulls_are_unknown: bool = False) -> pa.BooleanArray:
+        """False where a row surely fails, although some columns are absent, or some numbers could not be read."""
+        return self._evaluate(Operands(batch, nulls_are_unknown)).fill_null(True)
 
     def may_hold_in(self, partitions: pa.RecordBatch, schema: pa.Schema) -> list[bool]:
         """Which files may hold a row that passes, given a row of partition values for each."""
@@ -146,7 +146,7 @@ class Comparison(Condition):
     operator: str  # in, not in, is null, is not null, or one of the orderings
     words: tuple[str, ...] = ()
     is_quoted: bool = False  # the words are text even if they look like numbers
-    is_bare: bool = False  # they were written so that a column could be meant
+    is_bare: bool = field(default=False, compare=False)  # they were written so that a column could be meant
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -255,10 +255,10 @@ class ArrowCondition(Condition):
 
     def pushdown(self, schema: pa.Schema, translate: Translation) -> Any:
         is_usable = translate is arrow_translation and set(self.columns).issubset(schema.names)
-        # Statistics leave NaN out, so they cannot judge a test that it passes.
+        # Statistics know nothing of NaN or of `missing=`, so they cannot judge a test that those pass.
         has_floats = is_usable and any(pa.types.is_floating(schema.field(n).type) for n in self.columns)
-        passes_nan = has_floats and re.search(r"is_nan|is_null|is_finite|invert|!=", str(self.given))
-        return self.given if is_usable and not passes_nan else None
+        unsafe = "is_null|is_valid|coalesce" + "|is_nan|is_finite|is_in|invert|!=" * has_floats
+        return self.given if is_usable and not re.search(unsafe, str(self.given)) else None
 
 
 @dataclass(frozen=True)

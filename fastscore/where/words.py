@@ -12,10 +12,10 @@ from functools import lru_cache, partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastscore.columns.dates import orders_shown, settled_order
+from fastscore.columns.dates import iso_dates, orders_shown, settled_order
 from fastscore.columns.matching import WRITTEN_EXPONENT, as_compared
 from fastscore.columns.types import is_number, is_time, is_whole
-from fastscore.columns.values import convert
+from fastscore.columns.values import convert, is_blank
 
 Conversion = Callable[[pa.Array], pa.Array]
 
@@ -40,12 +40,13 @@ def comparing(
     """What converts a column of type `kind` for the comparison, and the words in the resulting type."""
     text = pa.array(words, pa.string())
     if kind == pa.string():
-        respell = _text_in_order(text) if is_ordering else _text_spelling(text, is_quoted)
-        return respell, respell(text)
+        text = iso_dates(text, settled_order(orders_shown(text))) if is_ordering or not is_quoted else text
+        respell = _text_in_order(column, text) if is_ordering else _text_spelling(text, is_quoted)
+        return respell, respell(text if is_ordering else pa.concat_arrays([text, pa.array(words, text.type)]))
     if kind == pa.bool_():
         text = pa.array([{"true": "1", "false": "0"}.get(word.lower(), word) for word in words])
     if pa.types.is_duration(kind) or pa.types.is_interval(kind):
-        wanted = pa.array(map(_nanoseconds, words), pa.int64()).cast(pa.duration("ns"))
+        wanted = _as_durations(text)
     elif is_number(kind) or is_time(kind):
         wanted = _in_type(text, kind)
     else:
@@ -94,19 +95,52 @@ def _in_type(text: pa.StringArray, kind: pa.DataType) -> pa.Array:
 
 
 def _nanoseconds(word: str) -> int | None:
-    found = re.fullmatch(r"([-+]?(?:\d+\.?\d*|\.\d+)) ?([a-z]+)", word.lower())
+    """Of 72h or 3 days, and of 3 days 06:00:00 as pandas writes a duration."""
+    found = re.fullmatch(
+        r"([-+]?(?:\d+\.?\d*|\.\d+)) ?([a-z]+)(?:,? \+?(\d+):(\d\d):([\d.]+))?", word.strip().lower()
+    )
     seconds = found and (_SECONDS.get(found[2]) or _SECONDS.get(found[2].removesuffix("s")))
-    return int(Decimal(found[1]) * seconds * 10**9) if found and seconds else 0 if word == "0" else None
+    if not (found and seconds):
+        return 0 if word == "0" else None
+    clock = sum(
+        Decimal(part or 0) * unit for part, unit in zip(found.groups()[2:], (3600, 60, 1), strict=True)
+    )
+    return int((Decimal(found[1]) * seconds + clock) * 10**9)
+
+
+def _as_durations(text: pa.Array) -> pa.Array:
+    encoded = text.dictionary_encode()
+    return pa.array(map(_nanoseconds, encoded.dictionary.to_pylist()), pa.duration("ns")).take(
+        encoded.indices
+    )
 
 
 def _unchanged(text: pa.Array) -> pa.Array:
     return text
 
 
-def _text_in_order(word: pa.StringArray) -> Conversion:
+def _text_in_order(column: str, word: pa.StringArray) -> Conversion:
     """Text is put in order as what the word looks like."""
+
+    def refuse(cells: pa.Array, kind: str) -> None:
+        if len(cells):
+            raise ValueError(
+                f"where: {cells[0].as_py()!r} in column {column!r} is no {kind}, as {word[0]} is"
+            )
+
+    def as_numbers(text: pa.Array) -> pa.Array:
+        refuse(text.filter(pc.match_substring_regex(text, r"^\d{4}-\d\d-\d\d")), "number")
+        return as_compared(text, pa.float64())
+
+    def as_durations(text: pa.Array) -> pa.Array:
+        durations = _as_durations(text)
+        refuse(text.filter(pc.and_not(durations.is_null(), is_blank(text))), "duration")
+        return durations
+
     if not convert(word, pa.float64()).null_count:
-        return partial(as_compared, kind=pa.float64())
+        return as_numbers
+    if not _as_durations(word).null_count:
+        return as_durations
     return _unchanged if convert(word, _TIME).null_count else _time_reading(word)
 
 
@@ -133,7 +167,8 @@ def _text_spelling(words: pa.StringArray, is_quoted: bool) -> Conversion:
     has_numbers = not is_quoted and any(map(_NUMBER_OR_TRUTH.fullmatch, listed))
     has_truths = any(word.lower() in ("true", "false") for word in listed)
     as_time = _time_reading(words) if convert(words, _TIME).null_count < len(words) else None
-    if not (has_numbers or has_truths or as_time):
+    has_durations = not is_quoted and any(word != "0" and _nanoseconds(word) is not None for word in listed)
+    if not (has_numbers or has_truths or as_time or has_durations):
         return _unchanged
 
     def respell(text: pa.Array) -> pa.Array:
@@ -148,6 +183,9 @@ def _text_spelling(words: pa.StringArray, is_quoted: bool) -> Conversion:
             spelt = pc.replace_substring_regex(spelt, r"^(-?\d+)(?:\.0*|(\.\d*[1-9])0+)$", r"\1\2")
         if as_time:
             spelt = pc.coalesce(as_time(distinct).cast(pa.string()), spelt)
+        if has_durations:
+            ticks = _as_durations(distinct).cast(pa.int64()).cast(pa.string())
+            spelt = pc.coalesce(pc.binary_join_element_wise(ticks, "ns", ""), spelt)
         return spelt.take(encoded.indices)
 
     return respell

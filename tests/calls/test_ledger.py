@@ -42,3 +42,14 @@ def test_filters_on_partitions_that_overlap(tmp_path):
     assert_summarizes(total + evaluate(folder / "model=c"), TABLE)
     with pytest.raises(ValueError, match="on the same file,"):
         total + evaluate(folder, where="model>=b")
+
+
+def test_a_job_is_the_same_however_it_is_spelt(tmp_path):
+    data, truth = (
+        write(tmp_path / "a.parquet", TABLE.drop_columns("y")),
+        write(tmp_path / "t" / "a.parquet", TABLE),
+    )
+    part = evaluate(data, truth=truth.parent, on="id", where="id=2")
+    for where in ({"id": 2}, None):
+        with pytest.raises(ValueError, match="same job on the same file"):
+            part + evaluate(data, truth=f"{truth.parent}/", on="id", where=where)

@@ -206,3 +206,13 @@ def test_workers_take_kernels_from_the_disk_cache(client):
     fs.width(np.zeros(3), fs.Normal(loc=np.zeros(3), scale=np.ones(3)), 0.5)
     summary = fs.evaluate(to_dask(forecasts()), NORMAL, "y", scores=[compiled])
     assert summary.table["compiled"].to_pylist() == [0]
+
+
+def test_a_filter_keeps_a_choice_of_partitions_and_the_index(tmp_path):
+    for day in range(4):
+        write(tmp_path / f"day={day}" / "a.parquet", forecasts(3))
+    frame = dd.read_parquet(tmp_path)
+    assert fs.evaluate(frame.partitions[[1, 2]], NORMAL, "y", by="day", where="day>=2").table[
+        "day"
+    ].to_pylist() == [2]
+    assert fs.score(frame, NORMAL, "y", where="day=1 and id>0").compute().index.tolist() == [1, 2]

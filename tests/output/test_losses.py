@@ -154,3 +154,68 @@ def test_file_uris_are_paths(tmp_path, out):
     assert fs.score(data.parent.as_uri(), NORMAL, "y", output=out.as_uri()) == out
     fs.evaluate(f"file://{tmp_path}/my data/*.parquet", NORMAL, "y").save((tmp_path / "sum").as_uri())
     assert fs.Summary.load(tmp_path / "sum").table["n"].to_pylist() == [read(out).num_rows] == [300]
+
+
+def test_another_table_that_shares_only_its_keys(out):
+    fs.score(DAYS, NORMAL, "y", output=out)
+    assert_refused(
+        out, DAYS.select(["id"]).append_column("rain", DAYS["y"]), fs.Normal(loc=0, scale=1), "rain"
+    )
+
+
+@pytest.mark.parametrize("keywords", [{}, {"keep_orphans": True}])
+def test_a_file_keeps_one_output_when_the_root_moves_up(tmp_path, out, keywords):
+    files = [
+        write(tmp_path / month / f"{month}.parquet", DAYS.slice(10 * n, 10)) for n, month in enumerate("ab")
+    ]
+    for count in (1, 2):
+        fs.score(files[:count], NORMAL, "y", output=out, **keywords)
+        assert_scored(read(out), DAYS[: 10 * count])
+
+
+@pytest.mark.parametrize("keywords", [{}, {"keep_orphans": True}])
+def test_a_partition_that_is_written_again_under_new_names(tmp_path, out, keywords):
+    def rewrite(rows):
+        pq.write_to_dataset(
+            rows, tmp_path / "in", partition_cols=["day"], existing_data_behavior="delete_matching"
+        )
+
+    for _ in range(2):
+        rewrite(DAYS[:20])
+        fs.score(tmp_path / "in", NORMAL, "y", output=out, **keywords)
+        assert_scored(read(out), DAYS[:20])
+    rewrite(DAYS[:8])
+    assert_refused(out, tmp_path / "in", **keywords)
+
+
+def test_a_file_replaced_by_other_forecasts(tmp_path, out):
+    fs.score(write(tmp_path / "latest.parquet", DAYS[:10]), NORMAL, "y", key="id", output=out)
+    assert_refused(out, write(tmp_path / "latest.parquet", DAYS[10:20]), key="id")
+    revised = DAYS[:10].set_column(2, "mu", [np.zeros(10)])
+    fs.score(write(tmp_path / "latest.parquet", revised), NORMAL, "y", key="id", output=out)
+    assert_scored(read(out), revised)
+
+
+def test_outcomes_that_are_purged_from_the_truth(tmp_path, out):
+    pq.write_to_dataset(DAYS[:20].drop_columns("y"), tmp_path / "in", partition_cols=["day"])
+    fs.score(tmp_path / "in", NORMAL, "y", truth=DAYS[:10], on="id", output=out)
+    assert_refused(out, tmp_path / "in", truth=DAYS[10:], on="id")
+    fs.score(tmp_path / "in", NORMAL, "y", truth=DAYS[10:], on="id", output=out, keep_orphans=True)
+    assert_scored(read(out), DAYS[:20])
+
+
+def test_a_narrower_run_does_not_finish_a_failed_one(tmp_path, out):
+    table = pa.table({"day": [1, 2, 3], "y": [0.0] * 3, "mu": [0] * 3, "sd": [1, -1, 1]})
+    pq.write_to_dataset(table, tmp_path / "in", partition_cols=["day"])
+    with pytest.raises(fs.InvalidForecast):
+        fs.score(tmp_path / "in", NORMAL, "y", where="day<3", output=out, threads=1)
+    fs.score(tmp_path / "in", NORMAL, "y", where="day=3", output=out)
+    assert not (out / "_SUCCESS").exists()
+    fs.score(tmp_path / "in", NORMAL, "y", where="day<3", output=out, on_invalid="null")
+    assert {path.name for path in out.iterdir()} == {"_SUCCESS", "day=1", "day=2", "day=3"}
+
+
+def test_other_readers_find_a_file_even_for_hidden_or_no_input(tmp_path, out):
+    assert read(fs.score(write(tmp_path / "_a.parquet", DAYS), NORMAL, "y", output=out)).num_rows == 300
+    data = write(tmp_path / "in" / "k=1" / "a.parquet", DAYS).parents[1]
+    assert "crps" in read(fs.score(data, NORMAL, "y", where="k=2", output=tmp_path / "empty")).column_names

@@ -219,3 +219,16 @@ def test_filtered_rows_get_their_own_outcomes_and_draws(place, kind):
     assert scored["y"].to_pylist() == [None if key % 2 else key // 2 % 2 for key in kept]
     whole = fs.score(pa.table({"y": keys // 2 % 2}), fs.Bernoulli(p=0.5), "y", seed=1)["pit"]
     assert scored["pit"].drop_null() == whole.filter((keys < 9) & (keys % 2 == 0))
+
+
+def test_whole_numbers_are_never_rounded_to_a_float32_key():
+    assert joined([2**24, 2**24 + 1], pa.array([2**24], pa.float32()), [1]) == [1, None]
+
+
+def test_an_hour_beyond_the_truths_on_a_day_that_it_has_is_refused():
+    data, truth = (
+        pa.table({"day": DAYS[:1], "hour": [600]}),
+        pa.table({"day": DAYS[:1], "hour": [6], "y": [0]}),
+    )
+    with pytest.raises(ValueError, match="no forecast has a match"):
+        fs.evaluate(data, NORMAL, "y", truth=truth, on=["day", "hour"])

@@ -263,3 +263,26 @@ def test_pandas_keeps_its_index():
     expected = frame[1:].assign(y=1, crps=[np.nan, 1])
     pd.testing.assert_frame_equal(scored, expected, check_dtype=False)
     assert fs.score(frame, fs.Normal(loc="mu", scale=0), "y", where="k>3", **keywords).empty
+
+
+@pytest.mark.parametrize(
+    "leads", [["6h", "24h", "96h", "120h"], ["0 days 06:00:00", "1 days", "4 days", "5 days"]]
+)
+def test_text_that_spells_durations_or_dates(leads):
+    table = pa.table({"y": range(4), "lead": leads, "day": [f"2020-0{month}-20" for month in range(1, 5)]})
+    for where, rows in {
+        "lead<=72h": [0, 1],
+        "lead=1d": [1],
+        "day>=13/03/2020": [2, 3],
+        "day=20/02/2020": [1],
+    }.items():
+        assert fs.score(table, NORMAL, "y", where=where)["y"].to_pylist() == rows
+    for where in ("day>=20200213", "day<=72h"):
+        with pytest.raises(ValueError, match="'2020-01-20' in column 'day' is no"):
+            fs.score(table, NORMAL, "y", where=where)
+
+
+@pytest.mark.parametrize("where", [pc.field("x").isin([np.nan]), pc.field("y").is_null()])
+def test_statistics_never_judge_what_they_leave_out(tmp_path, where):
+    pq.write_table(pa.table({"x": [1.0, np.nan], "y": [1, -999]}), tmp_path / "a.parquet")
+    assert fs.score(tmp_path, NORMAL, "y", where=where, missing=-999)["y"].to_pylist() == [-999]

@@ -75,5 +75,5 @@ def _whole_files(dataset: ds.Dataset, versions: Mapping[str, Version]) -> list[D
         partition = {key: pa.scalar(value, types[key]) for key, value in keys.items() if key in types}
         location = root.at(fragment.path)
         name, version = name_below(root.path, location.absolute.path), versions.get(fragment.path)
-        files.append(DataFile(location, format, name, partition, version, is_named=len(fragments) == 1))
+        files.append(DataFile(location, format, name, partition, version))
     return files

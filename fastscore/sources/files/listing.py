@@ -42,7 +42,7 @@ def list_files(patterns: Sequence[PathOrUri], levels: Sequence[str] = ()) -> tup
             found.setdefault(file.location.absolute.path, file)
 
     top = above_partitions(posixpath.commonpath([root.path for root in roots]))
-    named = _without_links({name_below(top, path): file for path, file in found.items()})
+    named = _without_links({name_below(top, path): file for path, file in found.items()}, len(levels))
     partitions = partitions_of(list(named), levels)
     return [
         DataFile(file.location, file.format, name, partition, file.version, file.is_named)
@@ -137,7 +137,7 @@ def _is_hidden(name: str) -> bool:
     return name.startswith(".") or (name.startswith("_") and not is_partition(name))
 
 
-def _without_links(files: dict[str, DataFile]) -> dict[str, DataFile]:
+def _without_links(files: dict[str, DataFile], levels: int) -> dict[str, DataFile]:
     """Where links lead to one file in several ways, only the way with the fewest links counts."""
 
     def links(name: str) -> int:
@@ -145,7 +145,8 @@ def _without_links(files: dict[str, DataFile]) -> dict[str, DataFile]:
         return sum(map(os.path.islink, (path, *path.parents)))
 
     def partition(name: str) -> list[str]:
-        return list(filter(is_partition, name.split("/")[:-1]))
+        folders = name.split("/")[:-1]
+        return [*filter(is_partition, folders), *[one for one in folders if not is_partition(one)][:levels]]
 
     ways: dict[str, list[str]] = {}
     for name, file in files.items():

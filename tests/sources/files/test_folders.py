@@ -168,3 +168,24 @@ def test_a_datasets_declared_schema_holds(tmp_path):
     )
     assert count(dataset, where="id=2") == count(dataset, where="site='007'") == 1
     assert count(dataset, where="later is null") == count(dataset, where="t=1970-01-01T09:00+09:00") - 1 == 1
+
+
+def test_a_link_between_named_folders_is_refused(tmp_path):
+    write(tmp_path / "a" / "x.parquet", ONE_ROW)
+    (tmp_path / "b").symlink_to("a")
+    with pytest.raises(ValueError, match="one file in two partitions"):
+        count(tmp_path, partitions="model")
+
+
+def test_a_title_that_names_a_folders_key_is_no_header(tmp_path):
+    (tmp_path / "model=a").mkdir()
+    (tmp_path / "model=a" / "x.csv").write_text("model a has y as its outcome\nmu,y\n1,2\n3,4\n")
+    assert count(tmp_path, by="model") == 2
+
+
+def test_weeks_merge_with_their_numbers():
+    weeks = pd.DataFrame({"week": pd.period_range("2024-01-01", periods=2, freq="W"), "y": 0.0})
+    ours, theirs = (
+        fs.evaluate(data, STANDARD, "y", by="week") for data in (weeks, weeks.assign(week=[2819, 2820]))
+    )
+    assert (ours + theirs).table["n"].to_pylist() == [2, 2]

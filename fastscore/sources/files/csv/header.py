@@ -39,6 +39,9 @@ def find_header(
     for cells, delimiter, start, end in _rows(lines[: MAX_LINES_ABOVE + 1]):
         found = len(sought.intersection(map(_fold, cells)))
         filled = sum(map(bool, cells))
+        # A sentence above a delimited table may hold more of the names than the header, if folders hold some.
+        below = next((line for line in lines[end:-1] if line.strip() and not line.startswith("#")), "")
+        found *= delimiter != SPACES or not below or 2 * len(below.split()) > filled
         # A title or a comment may name the columns too, and spaces split any sentence.
         is_plain, is_delimited = not lines[start].startswith("#"), delimiter != SPACES and found + filled > 1
         # With no name found, the fullest line gives the best suggestions for a misspelt one.

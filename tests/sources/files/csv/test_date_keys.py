@@ -55,3 +55,24 @@ def test_groups_are_dates_that_draw_and_merge_as_their_text(tmp_path, spelling):
     assert total.table.select(["day", "n"]).to_pydict() == {"day": DAYS, "n": [2] * 60}
     ours, theirs = (fs.score(data, atom, "y", key="day", seed=1)["pit"] for data in (path, as_text))
     assert ours == theirs
+
+
+@pytest.mark.parametrize(
+    "days", [["2 Jan 2020", "all"], ["01/02/2020", "13/02/2020", "all"], ["13/02/2020", "NA"]]
+)
+def test_dates_among_other_words_match_and_merge_as_they_are_written(tmp_path, days):
+    (path := tmp_path / "a.csv").write_text("day,mu\n" + "".join(f"{day},0\n" for day in days))
+    as_text, dated = pa.table({"day": days, "mu": [0] * len(days)}), len(days) - ("NA" in days)
+    truth = as_text.rename_columns(["day", "y"])
+    assert fs.evaluate(path, FORECAST, "y", truth=truth, on="day").table["n"].to_pylist() == [dated]
+    assert len(fs.score(path, FORECAST, "mu", where=f"day={days[0]}")) == 1
+    ours, theirs = (fs.evaluate(data, FORECAST, "mu", by="day") for data in (path, as_text))
+    assert (ours + theirs).table["n"].to_pylist() == [2] * len(days)
+
+
+@pytest.mark.parametrize("spelling", ["%Y/%m/%d", "%d %b %Y"])
+def test_a_diagnosis_draws_as_on_the_text(tmp_path, spelling):
+    as_text = pa.table({"day": [f"{day:{spelling}}" for day in DAYS], "y": [day.day for day in DAYS]})
+    job = {"forecast": fs.Normal(loc="y", scale=0), "observed": "y", "time": "day", "horizon": 1, "seed": 1}
+    ours, theirs = (fs.diagnose(data, **job).tests for data in (save(tmp_path / "a.csv", spelling), as_text))
+    assert ours["pvalue"] == theirs["pvalue"]
