@@ -1,4 +1,4 @@
-"""Decide which files a run writes, keeps and removes. It may replace a scored row only by scoring it again."""
+"""Decide which files a run writes, keeps and removes. It replaces a scored row only by scoring it again."""
 
 import posixpath
 from collections import defaultdict
@@ -151,8 +151,8 @@ class Planner:
                 self.removed.add(name)
             elif 2 * lost <= record["rows"]:
                 raise FileExistsError(
-                    f"{self._folder.location / name} holds {record['rows'] - lost:,} rows that this run writes "
-                    "again from other files, so keeping it would count them twice. Remove it, or pass "
+                    f"{self._folder.location / name} holds {record['rows'] - lost:,} rows that this "
+                    "run writes again from other files, and they would count twice. Remove it, or pass "
                     "overwrite=True (--overwrite) without keep_orphans"
                 )
 

@@ -110,7 +110,7 @@ class Condition(ABC):
         return held if codes is None else held.take(codes)
 
     def may_hold(self, batch: pa.RecordBatch, nulls_are_unknown: bool = False) -> pa.BooleanArray:
-        """False where a row surely fails, although some columns are absent, or some numbers could not be read."""
+        """False where a row surely fails, although columns are absent or numbers could not be read."""
         return self._evaluate(Operands(batch, nulls_are_unknown)).fill_null(True)
 
     def may_hold_in(self, partitions: pa.RecordBatch, schema: pa.Schema) -> list[bool]:
