@@ -31,7 +31,8 @@ from fastscore.families import Forecast
 from fastscore.families.forecast import checked
 from fastscore.families.parameters import column_name
 from fastscore.output.folder import check_apart
-from fastscore.output.writing import OutputJob, write_scores
+from fastscore.output.planning import OutputJob
+from fastscore.output.writing import write_scores
 from fastscore.scoring.plan import Plan
 from fastscore.sources.local import LocalSource
 from fastscore.sources.source import Source
@@ -40,6 +41,7 @@ from fastscore.summaries import Summary
 from fastscore.summaries.scorer import RowScores, Summarizer
 from fastscore.system.locations import Location, PathOrUri, locate
 from fastscore.system.threads import thread_count
+from fastscore.tables.join_keys import joined_names
 from fastscore.tables.labels import drawn_key
 from fastscore.where.parsing import parse_where
 
@@ -125,6 +127,7 @@ def _write(
         needs_positions=plan.needs_positions,
         overwrite=overwrite,
         keep_orphans=keep_orphans,
+        key=as_names(shared["key"], "key") or tuple(joined_names(shared["on"])),
     )
     write_scores(scored, folder, job, shared["threads"])
 

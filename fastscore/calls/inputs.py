@@ -23,7 +23,13 @@ from fastscore.sources.opening import reader_for
 from fastscore.sources.source import Source
 from fastscore.tables.areas import with_cell_areas
 from fastscore.tables.join_keys import joined_names
-from fastscore.tables.labels import drawn_key, may_keep, with_times_read, with_widths_matched
+from fastscore.tables.labels import (
+    drawn_key,
+    in_read_spelling,
+    may_keep,
+    with_times_read,
+    with_widths_matched,
+)
 from fastscore.tables.long import gather_long, is_long
 from fastscore.tables.one_hot import indicator_columns, with_category
 from fastscore.tables.roles import forecast_roles, with_outcomes_as_text
@@ -63,91 +69,134 @@ def prepare(
     elif shared["variables"] is not None or isinstance(weights, ArrayColumn):
         given = "variables=" if shared["variables"] is not None else "a DataArray as weights="
         raise ValueError(f"{given} is for an xarray Dataset, a Zarr store or a NetCDF file, not for a table")
-    key, latitude = (*key, *over), latitude_in(weights)
-    on, threads = joined_names(shared["on"]), shared["threads"]
-    marks = indicator_columns(observed, forecasts[0], on)
-    stored = observed = str(observed)
-    has_truth, is_seeded = shared["truth"] is not None, returns_rows and keywords.get("seed") is not None
-    if not has_truth and (on or shared["truth_where"]):
-        raise ValueError(f"{'on' if on else 'truth_where'}= applies to truth=, but there is no truth=")
-    if has_truth and any(observed in forecast.columns() for forecast in forecasts):
-        observed = f"{observed} (truth)"  # hubs call both the forecasts and the outcomes "value"
-    asked = score_columns(keywords.get("scores"), keywords.get("scaled_by"))
-    numbers = (*numbers, *(name for name in asked if name != stored))
-    own, outcome = forecast_roles(forecasts, stored)
-    outcome = ColumnRoles(numbers=marks) if marks else outcome
-    outcome = replace(outcome, missing=sentinel_words(shared["missing"]), threads=threads)
-    beside = ColumnRoles() if has_truth else outcome
-    roles = replace(
-        outcome,
-        numbers=(
-            *own.numbers,
-            *beside.numbers,
-            *(latitude if latitude and n == weights else n for n in numbers),
-        ),
-        labels=(*own.labels, *by, *key, *on),
-        times=tuple(times),
-        outcomes=beside.outcomes,
-        filtered=tuple(tested),
-        rest=returns_rows,
-    )
+    job = _Job(forecasts, observed, shared, by, numbers, times, (*key, *over), tested, returns_rows)
 
-    partitions = as_names(shared["partitions"], "partitions")
-    source = open_rows(
-        data, roles, parse_where(shared["where"]), partitions, counts_skipped=is_seeded and not key
-    )
-    if latitude:
-        unfiltered = open_rows(data, replace(roles, numbers=(latitude,)), None, partitions)
-        source = with_cell_areas(source, unfiltered, weights, latitude, threads)
-    for forecast in forecasts:
-        refuse_numbers_as_names(forecast, source.schema.names)
-    if not returns_rows or over or is_long(forecasts, source):
-        source = with_widths_matched(source, (*by, *key, *times, *own.labels), threads)
-
-    def categorised(
-        table: Source, forecasts: Sequence[Forecast], marks: tuple[str, ...], name: str
-    ) -> Source:
-        return with_category(table, forecasts, marks, name, key, shared["on_invalid"])
-
-    truth = None
-    if has_truth:
-        condition = parse_where(shared["truth_where"], "truth_where")
-        table = open_rows(shared["truth"], replace(outcome, labels=tuple(on.values())), condition)
-        if len(marks) > 1:
-            table, marks = categorised(table, forecasts, marks, stored), ()
-        truth = Truth(table, source, on, stored, observed)
-        source = truth.checked(source)
-        if marks:  # each row has an outcome of its own, which is gathered with its probability
-            source, truth, marks = truth.join(source, source.schema.names, threads), None, (observed,)
-
-    drawn = drawn_key(source, key) if is_seeded else ()
-    others = (*on, *times, *numbers, *beside.numbers, *beside.outcomes, *drawn)
-    others += tuple(name for name in tested if name != observed)
+    source = job.opened(data, weights)
+    source, truth = job.with_truth_checked(source)
     # A task on a cluster sees only some vectors, and their mean must not mix two sets of components.
     is_told = over and not returns_rows and not isinstance(source, LocalSource)
     components = components_of(source, by, over) if is_told else {}
-    members = next(filter(None, (column_name(one.given.get("member_id")) for one in forecasts)), None)
-    source, wide = gather_long(
-        source,
-        forecasts,
-        key,
-        by,
-        others,
-        threads,
-        tuple(on),
-        keeps_members=bool(over),
-        varying=marks * (len(marks) == 1),
-    )
-    if marks:
-        source = categorised(source, wide, marks, observed)
+    source, wide = job.gathered(source)
     if truth:
-        read = [*(name for forecast in wide for name in forecast.columns()), *by, *key, *others]
-        read += [members] if over and members else []
-        source = truth.join(source, source.schema.names if returns_rows else read, threads)
+        source = truth.join(
+            source, source.schema.names if returns_rows else job.read(source, wide), job.threads
+        )
     if over:
-        values = [*(name for forecast in wide for name in forecast.columns()), observed, *numbers]
-        source = gather_vectors(source, vector_key, by, over, values, members, components, threads)
-    return with_outcomes_as_text(source, wide, observed), wide, observed
+        values = [*(name for forecast in wide for name in forecast.columns()), job.observed, *job.numbers]
+        source = gather_vectors(source, vector_key, by, over, values, job.member_id, components, job.threads)
+    return with_outcomes_as_text(source, wide, job.observed), wide, job.observed
+
+
+class _Job:
+    """The columns that a call reads, by their roles, and the stages of `prepare` that depend on them."""
+
+    def __init__(
+        self,
+        forecasts: Sequence[Forecast],
+        observed: str,
+        shared: Any,
+        by: Sequence[str],
+        numbers: Sequence[str],
+        times: Sequence[str],
+        key: Sequence[str],
+        tested: Sequence[str],
+        returns_rows: bool,
+    ) -> None:
+        self._forecasts, self._shared, self._returns_rows = forecasts, shared, returns_rows
+        self._by, self._times, self._key, self._tested = by, times, key, tested
+        self._on, self.threads = joined_names(shared["on"]), shared["threads"]
+        self._has_truth, self._is_seeded = shared["truth"] is not None, shared.get("seed") is not None
+        if not self._has_truth and (self._on or shared["truth_where"]):
+            raise ValueError(
+                f"{'on' if self._on else 'truth_where'}= applies to truth=, but there is no truth="
+            )
+        self._marks = indicator_columns(observed, forecasts[0], self._on)  # of an outcome given as 0 or 1
+        self._stored = self.observed = str(observed)
+        if self._has_truth and any(self._stored in forecast.columns() for forecast in forecasts):
+            self.observed += " (truth)"  # hubs call both the forecasts and the outcomes "value"
+        asked = score_columns(shared.get("scores"), shared.get("scaled_by"))
+        self.numbers = (*numbers, *(name for name in asked if name != self._stored))
+        self._own, outcome = forecast_roles(forecasts, self._stored)
+        outcome = ColumnRoles(numbers=self._marks) if self._marks else outcome
+        self._outcome = replace(outcome, missing=sentinel_words(shared["missing"]), threads=self.threads)
+        self._beside = ColumnRoles() if self._has_truth else outcome  # what the data holds of the outcome
+        self.member_id = next(
+            filter(None, (column_name(one.given.get("member_id")) for one in forecasts)), None
+        )
+
+    def opened(self, data: Any, weights: Any) -> Source:
+        """The rows that pass the filter, with their cell areas, and with labels that can be compared."""
+        latitude, partitions = latitude_in(weights), as_names(self._shared["partitions"], "partitions")
+        further = (latitude if latitude and name == weights else name for name in self.numbers)
+        roles = replace(
+            self._outcome,
+            numbers=(*self._own.numbers, *self._beside.numbers, *further),
+            labels=(*self._own.labels, *self._by, *self._key, *self._on),
+            times=tuple(self._times),
+            outcomes=self._beside.outcomes,
+            filtered=tuple(self._tested),
+            rest=self._returns_rows,
+        )
+        draws_by_position = self._is_seeded and self._returns_rows and not self._key
+        source = open_rows(data, roles, parse_where(self._shared["where"]), partitions, draws_by_position)
+        if latitude:
+            unfiltered = open_rows(data, replace(roles, numbers=(latitude,)), None, partitions)
+            source = with_cell_areas(source, unfiltered, weights, latitude, self.threads)
+        for forecast in self._forecasts:
+            refuse_numbers_as_names(forecast, source.schema.names)
+        if self._returns_rows and not self._shared.get("over") and not is_long(self._forecasts, source):
+            return source  # nothing is grouped
+        return with_widths_matched(
+            source, (*self._by, *self._key, *self._times, *self._own.labels), self.threads
+        )
+
+    def with_truth_checked(self, source: Source) -> tuple[Source, Truth | None]:
+        """The source once some row is known to match, and the truth that is still to be joined."""
+        if not self._has_truth:
+            return source, None
+        condition = parse_where(self._shared["truth_where"], "truth_where")
+        table = open_rows(
+            self._shared["truth"], replace(self._outcome, labels=tuple(self._on.values())), condition
+        )
+        if len(self._marks) > 1:
+            table, self._marks = self._categorised(table, self._forecasts, self._stored), ()
+        truth = Truth(table, source, self._on, self._stored, self.observed)
+        source = truth.checked(source)
+        if not self._marks:
+            return source, truth
+        self._marks = (self.observed,)  # each row has its own, which is gathered with its probability
+        return truth.join(source, source.schema.names, self.threads), None
+
+    def gathered(self, source: Source) -> tuple[Source, list[Forecast]]:
+        """One row for each forecast, and the forecasts that describe those rows."""
+        source, wide = gather_long(
+            source,
+            self._forecasts,
+            self._key,
+            self._by,
+            self._single(source),
+            self.threads,
+            tuple(self._on),
+            keeps_members=bool(self._shared.get("over")),
+            varying=self._marks if len(self._marks) == 1 else (),
+        )
+        return self._categorised(source, wide, self.observed) if self._marks else source, wide
+
+    def read(self, source: Source, forecasts: Sequence[Forecast]) -> list[str]:
+        """The columns that are needed after the join."""
+        members = [self.member_id] if self._shared.get("over") and self.member_id else []
+        own = (name for forecast in forecasts for name in forecast.columns())
+        return [*own, *self._by, *self._key, *self._single(source), *members]
+
+    def _single(self, source: Source) -> tuple[str, ...]:
+        """The other columns, which hold one value for each forecast."""
+        drawn = drawn_key(source, (*self._key, *self._by)) if self._is_seeded else ()
+        tested = (name for name in self._tested if name != self.observed)
+        outcomes = (*self._beside.numbers, *self._beside.outcomes)
+        return (*self._on, *self._times, *self.numbers, *outcomes, *drawn, *tested)
+
+    def _categorised(self, table: Source, forecasts: Sequence[Forecast], name: str) -> Source:
+        return with_category(table, forecasts, self._marks, name, self._key, self._shared["on_invalid"])
 
 
 def open_rows(
@@ -172,7 +221,7 @@ def open_rows(
     present = set(source.schema.names)
     source = with_times_read(source, filter(present.__contains__, labels), roles.threads)
     source = without_sentinels(source, (*roles.numbers, *roles.outcomes), roles.missing)
-    return source.filter(where.with_iso_dates(source.stored)) if where else source
+    return source.filter(in_read_spelling(where, source)) if where else source
 
 
 def open_source(data: Any, options: FileOptions) -> Source:

@@ -26,7 +26,7 @@ class OutputJob:
     needs_positions: bool
     overwrite: bool
     keep_orphans: bool
-    key: tuple[str, ...] = ()  # columns that say which forecast a row is
+    key: tuple[str, ...]  # columns that say which forecast a row is
 
 
 class Due(NamedTuple):

@@ -8,10 +8,13 @@ import pyarrow.compute as pc
 
 from fastscore.columns.arrays import decoded, plain
 from fastscore.columns.dates import DateOrder, date_order, iso_dates
+from fastscore.columns.grouping import group_rows
+from fastscore.columns.keys import sort_order
 from fastscore.columns.matching import as_compared, wider_twins
 from fastscore.columns.origin import Origin
 from fastscore.columns.periods import period_frequency, period_names
 from fastscore.columns.schemas import as_drawn
+from fastscore.columns.types import is_time
 from fastscore.columns.values import is_blank
 from fastscore.sources.source import Source
 from fastscore.sources.steps import Step
@@ -38,6 +41,16 @@ def with_times_read(source: Source, columns: Iterable[str], threads: int | None)
     return source
 
 
+def in_read_spelling(where: Condition, source: Source) -> Condition:
+    """With its dates respelt for the columns that `with_times_read` has turned into times."""
+    read = (
+        field
+        for field in source.stored
+        if date_order(field) and is_time(source.schema.field(field.name).type)
+    )
+    return where.with_iso_dates(pa.schema(read))
+
+
 def may_keep(where: Condition, rows: pa.RecordBatch) -> pa.BooleanArray:
     """`where.may_hold`, for the CSV reader, which must ask before `with_times_read` has run."""
     pairs = zip(rows.columns, map(date_order, rows.schema), strict=True)
@@ -62,6 +75,16 @@ def drawn_key(source: Source, key: Sequence[str]) -> tuple[str, ...]:
     return tuple(
         as_drawn(name) if source.schema.get_field_index(as_drawn(name)) >= 0 else name for name in key
     )
+
+
+def drawn_values(source: Source, columns: Sequence[str], threads: int | None) -> dict[str, Conversion]:
+    """For draws made after the rows are gone: what turns a column's values into those that are hashed."""
+    conversions = {}
+    for name, drawn in zip(columns, drawn_key(source, columns), strict=True):
+        if drawn != name:
+            pairs = source.reduce([name, drawn], _distinct_rows, _all_distinct_rows, threads=threads)
+            conversions[name] = partial(_looked_up, *pairs.take(sort_order(pairs)).columns)
+    return conversions
 
 
 def _relabelled(source: Source, name: str, kind: pa.DataType, conversion: Conversion) -> Source:
@@ -110,3 +133,15 @@ def _united(earlier: _Distinct, later: _Distinct) -> _Distinct:
 def _matched(narrow: pa.Array, twins: pa.Array, values: pa.Array) -> pa.Array:
     places = pc.index_in(as_compared(values, pa.float32()), narrow)
     return pc.coalesce(twins.take(places), values.cast(pa.float64()))
+
+
+def _distinct_rows(batch: pa.RecordBatch, origin: Origin) -> pa.RecordBatch:
+    return group_rows(batch, batch.schema.names).keys
+
+
+def _all_distinct_rows(earlier: pa.RecordBatch, later: pa.RecordBatch) -> pa.RecordBatch:
+    return _distinct_rows(pa.concat_batches([earlier, later]), Origin())
+
+
+def _looked_up(known: pa.Array, results: pa.Array, values: pa.Array) -> pa.Array:
+    return results.take(pc.index_in(values, known))

@@ -80,8 +80,9 @@ def plain_form(words: tuple[str, ...], is_ordering: bool) -> str | None:
 def _in_type(text: pa.StringArray, kind: pa.DataType) -> pa.Array:
     if is_time(kind):
         unit = "ns" if getattr(kind, "unit", "") == "ns" else "us"
-        order = settled_order(orders_shown(text))
-        return convert(text, pa.timestamp(unit, getattr(kind, "tz", None)), order)
+        return convert(
+            iso_dates(text, settled_order(orders_shown(text))), pa.timestamp(unit, getattr(kind, "tz", None))
+        )
     if is_whole(kind):
         # Hashed ids use all 64 bits, which Spark holds as decimals.
         for whole in (pa.uint64() if kind == pa.uint64() else pa.int64(), pa.uint64()):
