@@ -118,3 +118,18 @@ def keep_rows(batch: pa.RecordBatch, kept: Any) -> pa.RecordBatch:
             return pa.array(itertools.compress(column.to_pylist(), kept.to_pylist()), column.type)
 
     return pa.RecordBatch.from_arrays(list(map(filtered, batch.columns)), schema=batch.schema)
+
+
+def blanked(array: pa.Array, is_absent: pa.BooleanArray) -> pa.Array:
+    """`array` with null where `is_absent`. Given a null scalar, older Arrow garbles a slice of text."""
+    from pyarrow import compute  # slow to import, and plain arrays never need it
+
+    return compute.if_else(is_absent, pa.nulls(len(array), array.type), array)
+
+
+def size_in_bytes(array: pa.Array) -> int:
+    """Older Arrow cannot measure a slice of views, so such an array counts with all that it was cut from."""
+    try:
+        return array.nbytes
+    except pa.ArrowTypeError:
+        return array.get_total_buffer_size()

@@ -14,6 +14,8 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fastscore.columns.arrays import blanked
+
 
 class DateOrder(StrEnum):
     DAY_FIRST = "day first"
@@ -49,7 +51,7 @@ def iso_dates(text: pa.StringArray, order: DateOrder | None = None) -> pa.String
     if not dated.true_count:
         return text
     # Days and clocks are respelt apart, since each alone has few distinct values.
-    parts = pc.extract_regex(pc.if_else(dated, text, None), r"^(?P<day>.*?)(?P<clock>,?[T ]\d\d?:.*|)$")
+    parts = pc.extract_regex(blanked(text, pc.invert(dated)), r"^(?P<day>.*?)(?P<clock>,?[T ]\d\d?:.*|)$")
     days, clocks = parts.flatten()
     respelt = _for_each(days, partial(_iso_day, order=order)), _for_each(clocks, _iso_clock)
     return pc.coalesce(pc.binary_join_element_wise(*respelt, ""), text)

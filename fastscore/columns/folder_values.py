@@ -5,6 +5,7 @@ import re
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fastscore.columns.arrays import blanked
 from fastscore.columns.matching import WRITTEN_EXPONENT
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
@@ -19,7 +20,7 @@ _NULL = "NULL"  # DuckDB 1.4's word; among other words it may be one of them
 def folder_values(spelt: pa.StringArray) -> pa.Array:
     """Integers or floats if all values are written as such, and otherwise text, so 007 and 7 stay apart."""
     words = set(spelt.drop_null().to_pylist()) - {_NULL}
-    with_nulls = pc.if_else(pc.equal(spelt, _NULL), None, spelt)
+    with_nulls = blanked(spelt, pc.equal(spelt, _NULL))
     if all(_INTEGER.fullmatch(word) and -(2**63) <= int(word) < 2**63 for word in words):
         return with_nulls.cast(pa.int64())
     if all(map(_FLOAT.fullmatch, words)) and any(word[-1].isdigit() for word in words):

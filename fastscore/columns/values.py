@@ -1,12 +1,14 @@
 """Compare values, whatever their encoding: int32 with int64, a date with its text."""
 
+import re
 from collections.abc import Sequence
+from datetime import timedelta
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastscore.columns.arrays import plain
+from fastscore.columns.arrays import blanked, plain
 from fastscore.columns.dates import ALL_DIGITS, DateOrder, ambiguous_date, iso_dates
 from fastscore.columns.types import is_whole
 
@@ -57,7 +59,7 @@ def _parse(text: pa.StringArray, kind: pa.DataType, order: DateOrder | None) -> 
     if kind in _INTEGERS:
         return _matching(pc.replace_substring_regex(text, r"^\+|\.0*$", ""), _INTEGERS[kind]).cast(kind)
     if kind == pa.float64():
-        text = pc.if_else(pc.match_substring_regex(text, THOUSANDS[","]), None, text)
+        text = blanked(text, pc.match_substring_regex(text, THOUSANDS[","]))
         return pc.replace_substring(_matching(text, _NUMBER), ",", ".").cast(kind)
     text = iso_dates(text, order)
     if kind == pa.string():
@@ -70,7 +72,7 @@ def _parse(text: pa.StringArray, kind: pa.DataType, order: DateOrder | None) -> 
 
 
 def _matching(text: pa.StringArray, pattern: str) -> pa.StringArray:
-    return pc.if_else(pc.match_substring_regex(text, pattern), text, None)
+    return blanked(text, pc.invert(pc.match_substring_regex(text, pattern)))
 
 
 def _in_zone(times: pa.TimestampArray, zone: str | None) -> pa.TimestampArray:
@@ -81,6 +83,11 @@ def _in_zone(times: pa.TimestampArray, zone: str | None) -> pa.TimestampArray:
     if len(timed):
         raise ValueError(
             f"the time {timed[0]} has no zone, but is compared with times in {zone}: give it one"
+        )
+    if offset := re.fullmatch(r"([-+])(\d\d):?(\d\d)", zone):  # which older Arrow looks up as a name
+        ahead = int(f"{offset[1]}1") * timedelta(hours=int(offset[2]), minutes=int(offset[3]))
+        return pc.subtract(times, pa.scalar(ahead, pa.duration(times.type.unit))).cast(
+            pa.timestamp(times.type.unit, zone)
         )
     return pc.assume_timezone(times, zone, ambiguous="earliest", nonexistent="latest")
 

@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastscore.columns.arrays import plain
+from fastscore.columns.arrays import blanked, plain
 from fastscore.columns.dates import DateOrder, date_order
 from fastscore.columns.matching import as_compared
 from fastscore.columns.schemas import as_names, internal
@@ -93,7 +93,7 @@ class JoinKey:
         """Null stands for every key that matches nothing."""
         values = plain(values)
         if values.type == pa.string() and is_number(self.kind):
-            values = pc.if_else(pc.is_in(values, _with_leading_zeros(values)), None, values)
+            values = blanked(values, pc.is_in(values, _with_leading_zeros(values)))
         try:
             values = as_compared(values, self.kind, self.order)
         except pa.ArrowInvalid as error:  # such as the 30th of February

@@ -6,7 +6,7 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastscore.columns.arrays import decoded, plain
+from fastscore.columns.arrays import blanked, decoded, plain
 from fastscore.columns.dates import DateOrder, date_order, iso_dates
 from fastscore.columns.grouping import group_rows
 from fastscore.columns.keys import sort_order
@@ -115,7 +115,7 @@ def _as_times(order: DateOrder, kind: pa.DataType, text: pa.Array) -> pa.Array:
 
 
 def _without_blanks(text: pa.Array) -> pa.Array:
-    return pc.if_else(is_blank(text), None, text)
+    return blanked(text, is_blank(text))
 
 
 def _distinct(batch: pa.RecordBatch, origin: Origin) -> _Distinct:

@@ -5,9 +5,8 @@ from functools import partial
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from fastscore.columns.arrays import plain
+from fastscore.columns.arrays import blanked, plain
 from fastscore.columns.origin import Origin
 from fastscore.columns.types import is_list, is_number, is_text, plain_type
 from fastscore.columns.values import is_missing
@@ -59,4 +58,4 @@ def _has_text_categories(forecast: Forecast, source: Source) -> bool:
 
 def _as_text(observed: str, batch: pa.RecordBatch, origin: Origin) -> list[pa.Array]:
     outcomes = plain(batch[observed])
-    return [pc.if_else(is_missing(outcomes), None, outcomes.cast(pa.string()))]
+    return [blanked(outcomes.cast(pa.string()), is_missing(outcomes))]

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastscore.columns.arrays import plain, to_float64
+from fastscore.columns.arrays import blanked, plain, to_float64
 from fastscore.columns.origin import Origin
 from fastscore.columns.types import is_list, is_numeric, is_text, plain_type
 from fastscore.columns.values import convert
@@ -75,4 +75,4 @@ def _blank(array: pa.Array, words: Sequence[str], numbers: np.ndarray) -> pa.Arr
         absent = pa.array(np.isin(to_float64(array), spelt))
     else:
         return array
-    return pc.if_else(absent, pa.scalar(None, array.type), array) if absent.true_count else array
+    return blanked(array, absent) if absent.true_count else array

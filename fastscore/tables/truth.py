@@ -6,9 +6,8 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from fastscore.columns.arrays import plain, plain_batch, widen_batch
+from fastscore.columns.arrays import blanked, plain, plain_batch, widen_batch
 from fastscore.columns.matching import as_compared, differs
 from fastscore.columns.origin import Origin
 from fastscore.columns.schemas import empty_batch, internal
@@ -142,9 +141,7 @@ def _truth_columns(
 ) -> list[pa.Array]:
     outcomes = plain(batch[stored])
     outcomes = (
-        as_compared(outcomes, kind)
-        if outcomes.type != kind
-        else pc.if_else(is_missing(outcomes), None, outcomes)
+        as_compared(outcomes, kind) if outcomes.type != kind else blanked(outcomes, is_missing(outcomes))
     )
     return [*(key.compared(batch[key.theirs]) for key in keys), outcomes]
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
-from fastscore.columns.arrays import plain_batch, widen
+from fastscore.columns.arrays import plain_batch, size_in_bytes, widen
 from fastscore.columns.hashing import hash_keys
 from fastscore.columns.types import is_narrower
 from fastscore.sources.disk import spill
@@ -33,7 +33,7 @@ def gather_batches(
     batches = (_in_widths(batch, given) for batch in batches if len(batch))
     for batch in batches:
         held.append(batch)
-        rows, size = rows + len(batch), size + batch.nbytes
+        rows, size = rows + len(batch), size + sum(map(size_in_bytes, batch.columns))
         if rows > IN_MEMORY_ROWS or size > IN_MEMORY_BYTES:
             break
     else:

@@ -22,7 +22,8 @@ def read_relation(relation: duckdb.DuckDBPyRelation) -> Stream:
 
 def _as_relation(schema: pa.Schema, open_stream: OpenStream) -> duckdb.DuckDBPyRelation:
     # A connection runs one query at a time, and the caller's will be busy producing the input.
-    return duckdb.connect().from_arrow(_Replayable(schema, open_stream))
+    connection = duckdb.connect()
+    return connection.from_arrow(_Replayable(schema, open_stream, connection))
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class _Replayable:
 
     schema: pa.Schema
     open_stream: OpenStream
+    connection: duckdb.DuckDBPyConnection  # in DuckDB 1.4 a relation does not keep its own alive
 
     def __arrow_c_schema__(self) -> Any:
         return self.schema.__arrow_c_schema__()

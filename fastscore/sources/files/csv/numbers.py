@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fastscore.columns.arrays import blanked
 from fastscore.columns.values import MISSING_WORDS, THOUSANDS
 
 _MINUS = "\N{MINUS SIGN}"
@@ -20,7 +21,7 @@ def tidy(cells: pa.StringArray, missing: Sequence[str]) -> pa.StringArray:
     """Without surrounding spaces, and null where `missing`."""
     cells = pc.utf8_trim_whitespace(cells)
     absent = pc.is_in(cells, pa.array(missing, pa.string()))
-    return pc.if_else(absent, None, cells) if absent.true_count else cells
+    return blanked(cells, absent) if absent.true_count else cells
 
 
 def to_numbers(
@@ -38,7 +39,7 @@ def to_numbers(
     for other, plain in _RESPELLINGS:
         text = pc.replace_substring_regex(text, other, plain)
     is_number = pc.match_substring_regex(text, _NUMBER)
-    return pc.if_else(is_number, text, None).cast(pa.float64()), pc.invert(is_number)
+    return blanked(text, pc.invert(is_number)).cast(pa.float64()), pc.invert(is_number)
 
 
 def with_point(cells: pa.StringArray, decimal: str) -> pa.StringArray:
