@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from tests.engines.clusters import client, cluster_client, connect, spark  # noqa: F401
+from tests.engines.clusters import client, cluster_client, connect, on_engine, spark  # noqa: F401
 from tests.object_store import bucket, store  # noqa: F401
 
 # No client may look for credentials anywhere but in the URI that a test gives it.

@@ -44,7 +44,7 @@ def one_hot(*columns: str) -> str:
     """
     if not columns or not all(isinstance(name, str) for name in columns):
         raise TypeError("one_hot takes the names of columns, each as an argument of its own")
-    outcome = OneHot(columns[0] if len(columns) == 1 else "observed category")
+    outcome = OneHot(columns[0] if len(columns) == 1 else f"category of {', '.join(columns)}")
     outcome.columns = columns
     return outcome
 

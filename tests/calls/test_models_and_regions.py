@@ -12,7 +12,7 @@ from scipy import stats
 
 import fastscore as fs
 from fastscore.cli import commands
-from tests.engines.clusters import collected, on_spark, to_dask, to_spark
+from tests.engines.clusters import collected, to_dask
 
 RNG = np.random.default_rng(0)
 TIMES, LATITUDES = 30, [-40.0, -10.0, 10.0, 30.0]
@@ -27,14 +27,6 @@ REGIONS = {"all": None, "north": "lat >= 10", "one": "lat = 30", "tropics": "lat
 TIMING = {"time": "t", "horizon": 1}
 
 
-@pytest.fixture(params=["local", "dask", pytest.param("spark", marks=on_spark)])
-def spread(request):
-    if request.param == "spark":
-        session = request.getfixturevalue("spark")
-        return lambda table: to_spark(session, table, 2)
-    return pa.table if request.param == "local" else lambda table: to_dask(table, 3)
-
-
 def part(table, column, value):
     return table.filter(pc.equal(table[column], value)).drop_columns(column)
 
@@ -46,8 +38,8 @@ def assert_same(got, expected):
             assert one == other or one == pytest.approx(other, rel=1e-9, abs=1e-13), name
 
 
-def test_regions_in_evaluate(spread):
-    got = fs.evaluate(spread(TABLE), NORMALS["a"], "y", weights="w", regions=REGIONS).table
+def test_regions_in_evaluate(on_engine):
+    got = fs.evaluate(on_engine(TABLE), NORMALS["a"], "y", weights="w", regions=REGIONS).table
     for name, where in REGIONS.items():
         expected = fs.evaluate(TABLE, NORMALS["a"], "y", weights="w", where=where)
         assert_same(part(got, "region", name), expected.table)
@@ -74,8 +66,8 @@ def test_many_regions_on_the_outcome_and_rows_outside_them():
     assert summary.table["n"].to_pylist() == [(CASES["y"] > n / 100).sum() for n in range(100)]
 
 
-def test_regions_and_models_in_diagnose(spread):
-    got = fs.diagnose(spread(TABLE), NORMALS, "y", regions=REGIONS, **TIMING)
+def test_regions_and_models_in_diagnose(on_engine):
+    got = fs.diagnose(on_engine(TABLE), NORMALS, "y", regions=REGIONS, **TIMING)
     assert [group.key for group in got.groups] == got.table.select(["model", "region"]).to_pylist()
     for name, where in REGIONS.items():
         expected = fs.diagnose(TABLE, NORMALS["b"], "y", where=where, **TIMING)
@@ -84,10 +76,10 @@ def test_regions_and_models_in_diagnose(spread):
 
 
 @pytest.mark.parametrize("order", [TIMING | {"key": "lat"}, {"key": ["t", "lat"]}])
-def test_regions_in_compare(spread, order):
+def test_regions_in_compare(on_engine, order):
     options = {"weights": "w", "baseline": "b", "scores": "crps", **order}
-    beside = fs.compare(spread(TABLE), NORMALS, "y", regions=REGIONS, **options)
-    apart = fs.compare({n: spread(t) for n, t in APART.items()}, NORMAL, "y", regions=REGIONS, **options)
+    beside = fs.compare(on_engine(TABLE), NORMALS, "y", regions=REGIONS, **options)
+    apart = fs.compare({n: on_engine(t) for n, t in APART.items()}, NORMAL, "y", regions=REGIONS, **options)
     for name, where in REGIONS.items():
         expected = fs.compare(TABLE, NORMALS, "y", where=where, **options)
         assert_same(part(beside.table, "region", name), expected.table)
@@ -102,13 +94,13 @@ def ensembles():
     }
 
 
-def test_ensembles_of_two_sizes(spread):
+def test_ensembles_of_two_sizes(on_engine):
     data, forecast = ensembles(), fs.Ensemble(members="m*")
     scores = {
         name: fs.crps(CASES["y"], fs.Ensemble(members=np.column_stack(table.columns[4:])))
         for name, table in data.items()
     }
-    frames = {name: spread(table) for name, table in data.items()}
+    frames = {name: on_engine(table) for name, table in data.items()}
     means = [scores["large"].mean(), scores["small"].mean()]
     assert fs.evaluate(frames, forecast, "y").table["crps"].to_pylist() == pytest.approx(means)
     rows = fs.score(frames, forecast, "y", scores="crps")
@@ -144,7 +136,7 @@ def test_events_and_output_of_a_dict(tmp_path):
 
 
 @pytest.mark.parametrize("is_long", [False, True])
-def test_the_wis_of_other_forecasts_at_a_rivals_levels(spread, is_long):
+def test_the_wis_of_other_forecasts_at_a_rivals_levels(on_engine, is_long):
     levels = [0.1, 0.5, 0.8]
     values = TABLE["a"].to_numpy()[:, None] + stats.norm.ppf(levels)
     members = RNG.normal(size=(ROWS, 4))
@@ -163,7 +155,7 @@ def test_the_wis_of_other_forecasts_at_a_rivals_levels(spread, is_long):
     )
     same = fs.wis(CASES["y"], fs.Quantiles(values=values, levels=levels)).mean()
     expected = [fs.wis(CASES["y"], sorted_members).mean(), same, same]
-    summary = fs.evaluate(spread(table), forecasts, "y", key=["t", "lat"])
+    summary = fs.evaluate(on_engine(table), forecasts, "y", key=["t", "lat"])
     assert summary.table["wis"].to_pylist() == pytest.approx(expected)
     ranked = fs.compare(table, forecasts, "y", key="lat", **TIMING).table.sort_by("model")
     assert ranked["mean"].to_pylist() == pytest.approx(expected)

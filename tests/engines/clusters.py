@@ -169,3 +169,12 @@ def never_computing():
     import dask
 
     return dask.config.set(scheduler=lambda *_, **__: pytest.fail("something was computed"))
+
+
+@pytest.fixture(params=["local", "dask", pytest.param("spark", marks=on_spark)])
+def on_engine(request):
+    """Puts an Arrow table on each engine in turn."""
+    if request.param == "spark":
+        session = request.getfixturevalue("spark")
+        return lambda table: to_spark(session, table, 2)
+    return pa.table if request.param == "local" else lambda table: to_dask(table, 3)

@@ -11,7 +11,6 @@ import pytest
 from pyarrow import csv
 
 import fastscore as fs
-from tests.calls.test_models_and_regions import spread  # noqa: F401
 
 FRAME = Path(__file__).with_name("backtest.csv")
 MODELS = {name: fs.Quantiles(values=f"{name}-*") for name in ("Naive", "RWD")}
@@ -43,8 +42,8 @@ def test_from_the_file():
     check(FRAME)
 
 
-def test_on_each_engine(spread):  # noqa: F811
-    check(spread(csv.read_csv(FRAME)))
+def test_on_each_engine(on_engine):
+    check(on_engine(csv.read_csv(FRAME)))
 
 
 def test_a_leaderboard_across_series():

@@ -9,7 +9,6 @@ from pyarrow import csv
 
 import fastscore as fs
 from fastscore.cli import commands
-from tests.calls.test_models_and_regions import spread  # noqa: F401
 
 JOB = [
     "--forecast=Quantiles(values=value, levels=output_type_id)",
@@ -50,7 +49,7 @@ def test_a_report(hub, tmp_path):
     assert "Coverage of the quantiles" in (tmp_path / "hub.html").read_text()
 
 
-def test_on_each_engine(hub, spread):  # noqa: F811
+def test_on_each_engine(hub, on_engine):
     where = "target='wk inc flu hosp' and output_type=quantile"
     anything = fs.Normal(loc=0, scale=1)
     rows = fs.score(hub / "model-output", anything, "value", partitions="model_id", scores="crps")
@@ -58,5 +57,5 @@ def test_on_each_engine(hub, spread):  # noqa: F811
     truth = csv.read_csv(hub / "target-data" / "target-hospital-admissions.csv", convert_options=text)
     options = {"truth": truth, "on": ["location", {"target_end_date": "date"}], "where": where}
     forecast = fs.Quantiles(values="value", levels="output_type_id")
-    summary = fs.evaluate(spread(rows), forecast, "value", key=KEY, by="model_id", **options)
+    summary = fs.evaluate(on_engine(rows), forecast, "value", key=KEY, by="model_id", **options)
     check(summary.table.to_pylist(), hub, "wis")

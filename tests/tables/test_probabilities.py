@@ -6,7 +6,6 @@ import pytest
 from pyarrow import csv
 
 import fastscore as fs
-from tests.calls.test_models_and_regions import spread  # noqa: F401
 from tests.engines.clusters import collected
 
 CLASSES = ["low", "middle", "high"]
@@ -27,11 +26,11 @@ def scored(data, forecast, observed, score, **keywords):
     return (rows if isinstance(rows, pa.Table) else collected(rows)).sort_by("site")[score]
 
 
-def test_a_row_for_each_category(spread):  # noqa: F811
-    np.testing.assert_allclose(scored(spread(PMF[::-1]), ORDERED, fs.one_hot("hit"), "rps"), RPS)
+def test_a_row_for_each_category(on_engine):
+    np.testing.assert_allclose(scored(on_engine(PMF[::-1]), ORDERED, fs.one_hot("hit"), "rps"), RPS)
     truth = {"truth": PMF.select(["site", "id", "hit"]), "on": ["site", "id"]}
     unordered = fs.Categorical(probs="value", categories="id")
-    got = scored(spread(PMF.drop_columns("hit")), unordered, "hit", "log_score", **truth)
+    got = scored(on_engine(PMF.drop_columns("hit")), unordered, "hit", "log_score", **truth)
     np.testing.assert_allclose(got, LOGS)
 
 
@@ -60,7 +59,7 @@ def test_indicators_that_mark_no_one_category(marks):
     assert scored(table, ORDERED, fs.one_hot("hit"), "rps", on_invalid="null").null_count == 1
 
 
-def test_points_of_a_cdf(spread):  # noqa: F811
+def test_points_of_a_cdf(on_engine):
     edges, y = np.tile([20, 5, 10], 3), np.repeat([10, 21, 0], 3)
     probs = np.tile([0.9, 0.2, 0.6], 3)
     table = pa.table(
@@ -68,7 +67,7 @@ def test_points_of_a_cdf(spread):  # noqa: F811
     )
     expected = ((probs - (y <= edges)) ** 2).reshape(3, 3).sum(axis=1)
     forecast = fs.Cumulative(probs="value", edges="id")
-    np.testing.assert_allclose(scored(spread(table), forecast, "y", "rps"), expected)
+    np.testing.assert_allclose(scored(on_engine(table), forecast, "y", "rps"), expected)
     np.testing.assert_allclose(scored(table, forecast, fs.one_hot("hit"), "rps"), expected)
     np.testing.assert_allclose(scored(table, forecast, "y", "log_score"), -np.log([0.4, 0.1, 0.2]))
 
@@ -84,12 +83,12 @@ BINS = pa.table(
 )
 
 
-def test_a_row_for_each_bin(spread):  # noqa: F811
+def test_a_row_for_each_bin(on_engine):
     wide = fs.Histogram(
         probs=[[0.25, 0.25, 0.5], [25 / 97, 0, 72 / 97]], edges=[[0, 0.1, 0.3, 1], [0, 1, 2, 4]]
     )
     long = fs.Histogram(probs="value", edges=["start", "end"])
-    got = scored(spread(BINS), long, "y", "crps", sum_tolerance=0.04)
+    got = scored(on_engine(BINS), long, "y", "crps", sum_tolerance=0.04)
     np.testing.assert_allclose(got, fs.crps([0.3, 1.5], wide))
 
 
