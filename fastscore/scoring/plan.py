@@ -250,6 +250,8 @@ class Plan:
         job = self._job(results, batch, origin.file or "", extra)
         rows = batch.num_rows
         outputs = [empty_column(rows) for _ in results]
+        if isinstance(job, Job) and job.program.has_point_pit:
+            outputs[results.index("pit_upper")] = outputs[results.index("pit_lower")]
         status = np.zeros(rows, np.uint8)
         draws = self._draws(batch, origin) if "pit" in results else None
         unscored = job.run((rows,), 0, outputs, status, draws) if rows else 0

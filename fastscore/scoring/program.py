@@ -49,6 +49,7 @@ class Program(NamedTuple):
     constants: tuple[float, ...]
     checks: tuple[Slot | Rule, ...]
     used: frozenset[str]  # the names that the results and the rules read
+    has_point_pit: bool  # the results pit_lower and pit_upper are one formula
     pins: Pins | None  # of users' formulas
 
 
@@ -225,5 +226,9 @@ def _program(
     kernel = Kernel(loop.row_loop(fused), signature, repr(fused), cached=pins.are_described)
     if pins.are_described:
         kernel = _kernels.setdefault(f"{fused}{signature}", kernel)
+    by_result = dict(zip(asked, nodes, strict=True))
+    has_point_pit = by_result.get("pit_lower", -1) == by_result.get("pit_upper")
     constants, checked = tuple(builder.constants), tuple(builder.checks.values())
-    return Program(kernel, constants, checked, frozenset(builder.used), pins if pins.are_needed else None)
+    return Program(
+        kernel, constants, checked, frozenset(builder.used), has_point_pit, pins if pins.are_needed else None
+    )

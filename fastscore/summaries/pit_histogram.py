@@ -33,10 +33,13 @@ def spread_over_bins(
     histogram: np.ndarray,
     errors: np.ndarray,
 ) -> bool:
-    """Add up each group's weight in each bin, and say whether any interval was more than a point."""
+    """Add up each group's weight in each bin, and say whether any interval was more than a point.
+
+    An empty `upper` says that none is.
+    """
     bins = histogram.shape[1]
     has_atoms = False
-    for row in range(len(lower)):
+    for row in range(len(upper)):
         has_atoms |= lower[row] != upper[row]
     if not has_atoms and not len(weights):
         whole = len(lower) - len(lower) % WIDTH
@@ -51,7 +54,8 @@ def spread_over_bins(
     for row in range(len(lower)):
         group = group_of(codes, row)
         weight = weights[row] if len(weights) else 1.0
-        low, high = lower[row] * bins, upper[row] * bins
+        low = lower[row] * bins
+        high = upper[row] * bins if has_atoms else low
         if not low < high:
             _add(histogram[group], errors[group], _bin(low, bins), weight)
             continue
