@@ -18,6 +18,7 @@ from fastscore.families.parameters import column_name
 from fastscore.scoring.plan import Plan
 from fastscore.scoring.requests import named
 from fastscore.sources.files.csv.roles import ColumnRoles
+from fastscore.sources.files.listing import as_patterns
 from fastscore.sources.files.reader import FileOptions
 from fastscore.sources.local import LocalSource
 from fastscore.sources.source import Source, is_instance
@@ -56,6 +57,12 @@ def data_sets(data: Any, forecast: Any) -> list[tuple[Any, dict[Any, Forecast]]]
             raise ValueError(f"a dict as {keyword} must name its models with text, not {list(given)}")
     if not isinstance(data, dict):
         return [(data, forecasts)]
+    for name, one in data.items():
+        if isinstance(one, np.ndarray) or (isinstance(one, list) and as_patterns(one) is None):
+            raise TypeError(
+                f"a dict as data names each model's table, but {name!r} is a column: "
+                "make the columns one table, as with pyarrow.table(data)"
+            )
     if isinstance(forecast, Mapping) and data.keys() != forecasts.keys():
         raise ValueError(
             f"data has the models {list(data)} and forecast has {list(forecasts)}: "

@@ -225,3 +225,9 @@ def test_the_command_line(tmp_path):
 def test_refusals(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("kind", [list, np.array])
+def test_a_dict_of_columns_is_no_dict_of_models(kind):
+    with pytest.raises(TypeError, match="'mu' is a column"):
+        fs.evaluate({"mu": kind([1.0]), "y": kind([2.0])}, NORMAL, "y")
