@@ -5,6 +5,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import duckdb
 import numpy as np
 import polars as pl
 import pyarrow as pa
@@ -90,6 +91,23 @@ def test_parquet_to_summary(race, folder, rows, name, forecast, scores_of, floor
         rows=rows,
         agree=same_summary,
     )
+
+
+def test_scoring_is_free_beside_a_plain_average(race, folder, rows):
+    query = f"""
+        SELECT model, horizon, count(*) AS n, avg(y), avg(mu), avg(sd)
+        FROM read_parquet('{folder}/*/*.parquet', hive_partitioning = true) GROUP BY ALL ORDER BY model, horizon
+    """
+    with duckdb.connect(config={"threads": 2}) as connection:
+        race(
+            "Parquet to summary, Normal, beside a plain average",
+            ours=lambda: evaluate(folder, NORMAL),
+            peer=lambda: connection.sql(query).fetchnumpy(),
+            peer_name="DuckDB's grouped avg",
+            floor=1 / 1.15,
+            rows=rows,
+            agree=lambda ours, theirs: np.testing.assert_array_equal(ours["n"], theirs["n"]),
+        )
 
 
 def test_scoring_adds_little_to_reading(limit, best_time, folder):

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pyarrow as pa
 
+from fastscore.columns.arrays import size_in_bytes
 from fastscore.columns.types import is_list
 
 BATCH_ROWS = 131_072
@@ -42,7 +43,7 @@ def resized(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
 
 def _row_bytes(batch: pa.RecordBatch) -> int:
     # `nbytes` would count a dictionary, or the text behind a view, that every batch shares.
-    return sum(column.nbytes if is_list(column.type) else 8 * len(column) for column in batch.columns)
+    return sum(size_in_bytes(column) if is_list(column.type) else 8 * len(column) for column in batch.columns)
 
 
 def _joined(batches: list[pa.RecordBatch]) -> list[pa.RecordBatch]:

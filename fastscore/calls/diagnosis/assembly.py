@@ -1,7 +1,7 @@
 """The part of `diagnose` that runs on the driver: the merged sums to a `Diagnosis`."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +17,7 @@ from fastscore.calls.diagnosis.reduction import LEVEL_UNITS, Sums
 from fastscore.calls.diagnosis.result import Diagnosis
 from fastscore.calls.diagnosis.sharpness import ensemble_notes
 from fastscore.calls.timeline import Horizon, Series, horizon_notes, split_series
+from fastscore.columns.arrays import plain
 from fastscore.columns.grouping import places_among
 from fastscore.scoring.normal_scores import draw_between
 from fastscore.stats.calibration import reading
@@ -47,6 +48,7 @@ class Settings:
     key: Sequence[str]
     seed: int
     repeats: int
+    as_drawn: Mapping[str, Callable[[pa.Array], pa.Array]]  # for labels that are hashed in another form
 
 
 def assemble(sums: Sums, settings: Settings) -> Diagnosis:
@@ -158,7 +160,9 @@ def _draws(alike: Alike, cells: Part, by: Sequence[str], settings: Settings) -> 
     # Only groups with one row a time are drawn, so the group and the time always identify a row.
     time, key = settings.time, settings.key
     identity = key if time in key and {*key} <= {*by, time} else (*by, time)
-    columns = [cells.keys[name].take(alike.cells.ravel()) for name in identity]
+    columns = [
+        settings.as_drawn.get(name, plain)(cells.keys[name]).take(alike.cells.ravel()) for name in identity
+    ]
     return {
         seed: draw_between(lower.ravel(), upper.ravel(), seed=seed, key=columns).reshape(lower.shape)
         for seed in range(settings.seed, settings.seed + settings.repeats)

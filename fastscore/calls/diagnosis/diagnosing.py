@@ -1,6 +1,7 @@
 """`diagnose`."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, Unpack
 
 from fastscore.calls.diagnosis.assembly import Settings, assemble
@@ -26,6 +27,7 @@ from fastscore.columns.schemas import as_names
 from fastscore.families import Forecast
 from fastscore.sources.source import Source
 from fastscore.stats.inputs import settle_seed, whole_number
+from fastscore.tables.labels import drawn_values
 
 
 @with_shared_keywords
@@ -82,14 +84,17 @@ def diagnose(
         (source, {name: reducer_for(source, one, outcomes) for name, one in forecasts.items()})
         for source, forecasts, outcomes in inputs
     ]
-    sums = {}
+    sums, as_drawn = {}, {}
     for source, reducers in jobs:
         labels = shared_labels(reducer.summarizer for reducer in reducers.values())
         for name, own in reduce_each(source, reducers, labels, shared["threads"]).items():
             sums[name] = regrouped(own, regroup) if regroup else own
+            as_drawn[name] = (
+                {} if shared["seed"] is None else drawn_values(source, [*by, time], shared["threads"])
+            )
     if isinstance(horizon, str):
         first = min(first, *(first_horizon(own.by_group.table[horizon]) for own in sums.values()))
     seed = settle_seed(None) if shared["seed"] is None else shared["seed"]
-    settings = Settings(time, horizon, first, bins, key, seed, repeats)
-    diagnoses = {name: assemble(own, settings) for name, own in sums.items()}
+    settings = partial(Settings, time, horizon, first, bins, key, seed, repeats)
+    diagnoses = {name: assemble(own, settings(as_drawn[name])) for name, own in sums.items()}
     return diagnoses[None] if None in diagnoses else under_models(diagnoses)
