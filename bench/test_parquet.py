@@ -96,7 +96,8 @@ def test_parquet_to_summary(race, folder, rows, name, forecast, scores_of, floor
 def test_scoring_is_free_beside_a_plain_average(race, folder, rows):
     query = f"""
         SELECT model, horizon, count(*) AS n, avg(y), avg(mu), avg(sd)
-        FROM read_parquet('{folder}/*/*.parquet', hive_partitioning = true) GROUP BY ALL ORDER BY model, horizon
+        FROM read_parquet('{folder}/*/*.parquet', hive_partitioning = true)
+        GROUP BY ALL ORDER BY model, horizon
     """
     with duckdb.connect(config={"threads": 2}) as connection:
         race(

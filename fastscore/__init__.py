@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from fastscore.errors import InvalidForecast as InvalidForecast
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Public names load on first use, so that `fastscore --help` never waits for numba. A name comes from
 # the first of these packages that has it in its `__all__`.
