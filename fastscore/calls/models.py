@@ -60,7 +60,7 @@ def data_sets(data: Any, forecast: Any) -> list[tuple[Any, dict[Any, Forecast]]]
     for name, one in data.items():
         if isinstance(one, np.ndarray) or (isinstance(one, list) and as_patterns(one) is None):
             raise TypeError(
-                f"a dict as data names each model's table, but {name!r} is a column: "
+                f"cannot read a dict of columns: each key names a model's table, but {name!r} is a column; "
                 "make the columns one table, as with pyarrow.table(data)"
             )
     if isinstance(forecast, Mapping) and data.keys() != forecasts.keys():
