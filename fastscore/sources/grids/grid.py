@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastscore.columns.origin import Located, Origin
+from fastscore.columns.origin import Origin
 from fastscore.columns.strided import strided_lists
 from fastscore.columns.values import show
 from fastscore.sources.batching import BATCH_BYTES, BATCH_ROWS
@@ -92,26 +92,29 @@ class Grid:
             }
         )
 
-    def batches(
-        self, block: Block, schema: pa.Schema, labels: Collection[str], position: int
-    ) -> Iterator[Located]:
-        """The block's rows, of which the first has this `position`. A column that it lacks is null."""
-        fields = {name: self.fields[name] for name in schema.names if name in self.fields}
-        arrays = {name: field.read(block, (*self.dims, *field.parts)) for name, field in fields.items()}
-        sides = [block[dim] for dim in self.dims]
-        for box in boxes(shrunk([*map(uncut, shape_of((*sides,)))], self._batch_rows, self._whole_axes)):
-            rows = math.prod(shape_of(box))
-            columns = [
-                _column(fields[name], arrays[name], box, name in labels and name not in self.scored)
-                if name in fields
-                else pa.nulls(rows, kind)
-                for name, kind in zip(schema.names, schema.types, strict=True)
-            ]
-            starts = (side.start for side in sides)
-            own = (slice(at + side.start, at + side.stop) for at, side in zip(starts, box, strict=True))
-            cells = Cells(self, dict(zip(self.dims, own, strict=True)))
-            yield pa.record_batch(columns, names=schema.names), Origin(position=position, cells=cells)
-            position += rows
+    def read(self, block: Block, columns: Sequence[str]) -> dict[str, np.ndarray]:
+        fields = {name: self.fields[name] for name in columns if name in self.fields}
+        return {name: field.read(block, (*self.dims, *field.parts)) for name, field in fields.items()}
+
+    def batches(self, block: Block, position: int) -> Iterator[tuple[Box, Origin]]:
+        """Where each batch lies in a block, whose first row has this `position`."""
+        sides = tuple(block[dim] for dim in self.dims)
+        for box in boxes(shrunk([*map(uncut, shape_of(sides))], self._batch_rows, self._whole_axes)):
+            own = (slice(at.start + s.start, at.start + s.stop) for at, s in zip(sides, box, strict=True))
+            yield box, Origin(position=position, cells=Cells(self, dict(zip(self.dims, own, strict=True))))
+            position += math.prod(shape_of(box))
+
+    def rows(
+        self, arrays: Mapping[str, np.ndarray], box: Box, schema: pa.Schema, labels: Collection[str]
+    ) -> pa.RecordBatch:
+        """A batch of the `arrays` that were read. A column that this grid lacks is null."""
+        columns = [
+            _column(self.fields[name], arrays[name], box, name in labels and name not in self.scored)
+            if name in arrays
+            else pa.nulls(math.prod(shape_of(box)), kind)
+            for name, kind in zip(schema.names, schema.types, strict=True)
+        ]
+        return pa.record_batch(columns, names=schema.names)
 
     def labels(self, dim: str, block: Block) -> pa.Array:
         if dim not in self.fields:

@@ -1,7 +1,8 @@
-"""Grids as a reader, whose pieces are their blocks."""
+"""Grids as a reader, whose pieces are the batches of their blocks."""
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -13,9 +14,10 @@ import pyarrow as pa
 from fastscore.columns.origin import Located, Origin
 from fastscore.columns.schemas import select_fields
 from fastscore.columns.types import common_type
-from fastscore.sources.grids.cuts import shape_of
+from fastscore.sources.grids.cuts import Box, shape_of
 from fastscore.sources.grids.fields import Block
 from fastscore.sources.grids.grid import Grid
+from fastscore.sources.grids.loading import Load, with_loads
 from fastscore.sources.grids.stored import CACHE_BYTES
 from fastscore.sources.reader import Piece, Reader
 
@@ -34,7 +36,16 @@ class Reading:
         return replace(self, stages=(*self.stages, stage))
 
     def __call__(self, grid: Grid, block: Block, position: int) -> Iterator[Located]:
-        return itertools.starmap(self.finished, grid.batches(block, self.schema, self.labels, position))
+        load = Load(partial(grid.read, block, self.schema.names))
+        return itertools.chain.from_iterable(piece() for piece in self.pieces(grid, block, position, load))
+
+    def pieces(self, grid: Grid, block: Block, position: int, load: Load) -> Iterator[Piece]:
+        """One for each of the block's batches, so that a large chunk makes no large partial result."""
+
+        def piece(box: Box, origin: Origin) -> list[Located]:
+            return [self.finished(grid.rows(load(), box, self.schema, self.labels), origin)]
+
+        return (partial(piece, box, origin) for box, origin in grid.batches(block, position))
 
     def finished(self, batch: pa.RecordBatch, origin: Origin) -> Located:
         for stage in self.stages:
@@ -67,14 +78,16 @@ class GridReader(Reader):
                 position += math.prod(shape_of((*block.values(),)))
 
     def pieces(self, columns: Sequence[str], labels: Sequence[str] = ()) -> Iterator[Piece]:
-        return self.pieces_of(self.reading(columns, labels))
+        return (piece for _, piece in self.numbered_pieces(self.reading(columns, labels)))
 
-    def pieces_of(self, reading: Reading) -> Iterator[Piece]:
-        latest = None
-        for number, block, position in self.blocks():
-            if number != latest:
-                latest, grid = number, self.grids[number].with_caches(reading.schema.names)
-            yield partial(reading, grid, block, position)
+    def numbered_pieces(self, reading: Reading) -> Iterator[tuple[int, Piece]]:
+        """Each after the number of its grid."""
+        names = reading.schema.names
+        cached = functools.lru_cache(1)(lambda number: self.grids[number].with_caches(names))
+        reads = ((task, partial(cached(task[0]).read, task[1], names)) for task in self.blocks())
+        for (number, block, position), load in with_loads(reads):
+            for piece in reading.pieces(self.grids[number], block, position, load):
+                yield number, piece
 
     def thread_bytes(self, columns: Sequence[str]) -> int:
         lazy = (grid for grid in self.grids if any(grid.fields[name].stored.is_lazy for name in grid.scored))

@@ -91,7 +91,7 @@ class GridSource(LocalSource):
         return StackedGrids(stacked, [self, *others]) if is_alike else stacked
 
     def _pieces(self, columns: Sequence[str], labels: Sequence[str]) -> Iterator[Piece]:
-        return self.reader.pieces_of(self.reading(columns, labels))
+        return (piece for _, piece in self.reader.numbered_pieces(self.reading(columns, labels)))
 
     def join(
         self, other: Any, keys: Sequence[str], value: str, columns: Sequence[str], threads: int | None = None
@@ -123,14 +123,12 @@ class GridSource(LocalSource):
         shapes = [[len(grid.picks[dim]) for dim in result_dims(grid)] for grid in grids]
         found = [{name: np.empty(shape, dtype) for name, dtype in dtypes.items()} for shape in shapes]
 
-        def fill(task: tuple[tuple[int, Block, int], Piece]) -> None:
-            (number, block, _), piece = task
-            box = [block[dim] for dim in result_dims(grids[number])]
-            scatter(
-                piece, block, grids[number], {name: view(one, box) for name, one in found[number].items()}
-            )
+        def fill(task: tuple[int, Piece]) -> None:
+            number, piece = task
+            grid = grids[number]
+            scatter(piece, dict.fromkeys(grid.dims, slice(0, None)), grid, found[number])
 
-        tasks = zip(self.reader.blocks(), self._pieces([*dtypes], ()), strict=True)
+        tasks = self.reader.numbered_pieces(self.reading([*dtypes]))
         for _ in ordered_map(fill, tasks, thread_count(threads, self.reader.thread_bytes([*dtypes]))):
             pass
         self._finish_pass()

@@ -192,7 +192,7 @@ def test_an_invalid_case_is_named_by_its_labels():
     ],
 )
 def test_mistakes_are_refused_before_any_work(changes, message, monkeypatch):
-    monkeypatch.setattr("fastscore.sources.grids.grid.Grid.batches", None)
+    monkeypatch.setattr("fastscore.sources.grids.grid.Grid.read", None)
     with pytest.raises(ValueError, match=message):
         summary(**changes)
 
