@@ -42,10 +42,10 @@ def hindcast(inits, lats, lons, members=MEMBERS, leads=LEADS):
     return field(ours), field({"time": times, **cells})
 
 
-def stored(dataset, path, repeats=1):
-    """A chunk for each map. Along the first dimension the data comes `repeats` times, as hard links."""
+def stored(dataset, path, repeats=1, whole=("number", "lat", "lon")):
+    """Each chunk has the `whole` dimensions. Along the first, the data comes `repeats` times as hard links."""
     first, count = dataset.t.dims[0], len(dataset.t)
-    chunks = [size if dim in ("number", "lat", "lon") else 1 for dim, size in dataset.t.sizes.items()]
+    chunks = [size if dim in whole else 1 for dim, size in dataset.t.sizes.items()]
     options = {"zarr_format": 2, "consolidated": False}
     dataset.to_zarr(path, encoding={"t": {"chunks": chunks}}, **options)
     files = [file.name.split(".", 1) for file in (path / "t").glob("[0-9]*")]

@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from fastscore.sources.batching import BATCH_BYTES
 from fastscore.sources.grids.cuts import (
     Edges,
     Indexes,
@@ -27,6 +26,7 @@ from fastscore.sources.grids.cuts import (
 )
 
 CACHE_BYTES = 32 << 20
+_READ_AT_ONCE = 4 << 20  # bytes; decoding and unpacking take three times as much
 _LEAST_CACHED = 1 << 20  # bytes; each call of the store costs as much as decoding some hundred kB
 
 Chunk = tuple[int, ...]  # its number along each axis
@@ -112,8 +112,8 @@ class Stored:
         if isinstance(self.values, np.ndarray):
             return _picked(self.values, [*map(as_indexer, wanted)])
         cuts = [*map(edges_among, wanted, self.cuts)]
-        if self.fetch is None:  # a few chunks at a time, since unpacking makes copies
-            cuts = grown(cuts, 2 * BATCH_BYTES // self.dtype.itemsize)
+        if self.fetch is None:
+            cuts = grown(cuts, _READ_AT_ONCE // self.dtype.itemsize)
         if all(len(edges) == 2 for edges in cuts):
             return self._read(wanted)
         values = np.empty([*map(len, wanted)], self.dtype)
