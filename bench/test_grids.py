@@ -43,7 +43,7 @@ def hindcast(inits, lats, lons, members=MEMBERS, leads=LEADS):
 
 
 def stored(dataset, path, repeats=1, whole=("number", "lat", "lon")):
-    """Each chunk has the `whole` dimensions. Along the first, the data comes `repeats` times as hard links."""
+    """Each chunk has the `whole` dimensions. The first comes `repeats` times, as hard links."""
     first, count = dataset.t.dims[0], len(dataset.t)
     chunks = [size if dim in whole else 1 for dim, size in dataset.t.sizes.items()]
     options = {"zarr_format": 2, "consolidated": False}
@@ -140,6 +140,9 @@ def test_memory_of_a_map(limit, smoke, tmp_path):
     data, truth = hindcast(1, *((7, 8) if smoke else (721, 1440)), members=10, leads=1)
     job, cells = {"by": ["lat", "lon"], "scores": ["crps", "rmse", "mean_error"]}, truth.t[0].size
     fs.evaluate(data.isel(lat=slice(100)), ENSEMBLE, "t", truth=truth, **JOB | job)  # compile first
-    paths = stored(data, tmp_path / "data.zarr", 12), stored(truth, tmp_path / "truth.zarr", 12)
+    paths = (
+        stored(data, tmp_path / "data.zarr", 12, ("lat", "lon")),
+        stored(truth, tmp_path / "truth.zarr", 12),
+    )
     peak = peak_megabytes(*paths, 12 * cells, **job)
     limit("Peak memory, a map of a million cells from 12 starts", peak, MEGABYTES + cells * 300 / 1e6, "MB")

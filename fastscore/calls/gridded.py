@@ -127,6 +127,16 @@ def case_key(data: Any, forecasts: Any, observed: Any, shared: Any, labels: Sequ
     return tuple(dict.fromkeys((*key, *source.key_beside(over))))
 
 
+def on_one_meridian(sets: Sequence[Any]) -> list[Any]:
+    """Several models' data. Grids take the first one's longitudes, so that their cases and regions agree."""
+    if len(sets) < 2 or not all(map(is_grid, sets)):
+        return list(sets)
+    first, *others = map(open_grid, sets)
+    from fastscore.sources.grids.labels import with_longitudes_of
+
+    return [first, *(with_longitudes_of(first, other) for other in others)]
+
+
 def datasets_by_model(sources: Mapping[str, "GridSource"], column: str, threads: int | None) -> Any:
     """What each source adds, along a new dimension. The models' own variables may differ, and stay out."""
     import xarray as xr

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeGuard, cast
 import numpy as np
 import pyarrow as pa
 
-from fastscore.calls.gridded import case_key, datasets_by_model
+from fastscore.calls.gridded import case_key, datasets_by_model, on_one_meridian
 from fastscore.calls.inputs import open_source, prepare
 from fastscore.columns.grouping import Regroup
 from fastscore.columns.origin import Origin
@@ -20,6 +20,7 @@ from fastscore.scoring.requests import named
 from fastscore.sources.files.csv.roles import ColumnRoles
 from fastscore.sources.files.listing import as_patterns
 from fastscore.sources.files.reader import FileOptions
+from fastscore.sources.grids.opening import is_grid, open_grid
 from fastscore.sources.local import LocalSource
 from fastscore.sources.source import Source, is_instance
 from fastscore.summaries.scorer import Summarizer
@@ -96,6 +97,7 @@ def prepare_models(data: Any, forecast: Any, observed: str, shared: Any, **roles
         raise TypeError(f"observed= takes a column name, not a {type(observed).__name__}")
     if len(sets) > 1:
         shared = shared | {"truth": repeatable(shared["truth"])}
+        sets = list(zip(on_one_meridian([one for one, _ in sets]), (own for _, own in sets), strict=True))
     inputs = [_prepared(one, own, cast(str, column_name(observed)), shared, roles) for one, own in sets]
     forecasts = all_forecasts(inputs)
     if not meets_quantiles(list(forecasts.values()), shared.get("scores")):
@@ -134,6 +136,8 @@ def _prepared(data: Any, named: dict[Any, Forecast], observed: str, shared: Any,
 
 def _column_names(data: Any, known: Sequence[str], shared: Any) -> tuple[Any, list[str]]:
     """The data, still unread, and its columns. A CSV file finds its header by the `known` ones."""
+    if is_grid(data):
+        return data, [*map(str, open_grid(data).data_vars)]
     options = FileOptions(
         ColumnRoles(numbers=tuple(known)), None, as_names(shared["partitions"], "partitions")
     )

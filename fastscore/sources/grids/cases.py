@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
 from fastscore.columns.schemas import is_internal
@@ -124,17 +123,11 @@ def grid_of(
 
 
 def _own_fields(dataset: xr.Dataset, picks: Mapping[str, Indexes]) -> dict[str, Field]:
-    stacked = [dim for dim in dataset.dims if isinstance(dataset.indexes.get(dim), pd.MultiIndex)]
     fields = {
         str(dim): Field(Stored(range(size), np.dtype(np.int64), (uncut(size),)), (_along(dim, picks),), {})
         for dim, size in dataset.sizes.items()
-        if dim not in stacked
     }
-    return fields | {
-        str(name): _field(variable, picks)
-        for name, variable in dataset.variables.items()
-        if name not in stacked
-    }
+    return fields | {str(name): _field(variable, picks) for name, variable in dataset.variables.items()}
 
 
 def _along(dim: Any, picks: Mapping[str, Indexes]) -> Places:

@@ -20,7 +20,6 @@ from fastscore.sources.grids.cuts import (
     Box,
     Edges,
     Indexes,
-    as_array,
     boxes,
     edges_among,
     grown,
@@ -117,8 +116,6 @@ class Grid:
         return pa.record_batch(columns, names=schema.names)
 
     def labels(self, dim: str, block: Block) -> pa.Array:
-        if dim not in self.fields:
-            return pa.array(as_array(self.picks[dim][block[dim]]))
         return as_arrow(self.fields[dim].read(block, [dim]))
 
     def _bytes(self, field: Field) -> int:

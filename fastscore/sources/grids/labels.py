@@ -7,6 +7,7 @@ import xarray as xr
 from fastscore.sources.grids.fields import ABSENT
 
 _LONGITUDES = ("lon", "long", "longitude", "degrees_east", "degree_east", "degrees_e", "degree_e")
+_TURNS = (0, -360, 360)
 _COUNTED_TIMES = ("time", "valid_time", "date", "year")
 _ROUNDING = 1e-11  # of the largest label: what `arange` and `linspace` leave
 
@@ -26,12 +27,12 @@ def positions_of(ours: xr.DataArray, theirs: xr.DataArray, owner: str) -> np.nda
     if not index.is_unique:
         raise ValueError(f"{owner} has {theirs.name}={index[index.duplicated()][0]} more than once")
     if {wanted.dtype.kind, labels.dtype.kind} <= set("iuf") and "f" in (wanted.dtype.kind, labels.dtype.kind):
-        turns = (0, -360, 360) if _is_longitude(ours) or _is_longitude(theirs) else (0,)
+        turns = _TURNS if _is_longitude(ours) or _is_longitude(theirs) else (0,)
         positions = _nearest(wanted, labels, turns)
     else:
         positions = index.get_indexer(pd.Index(wanted))
         if wanted.dtype.kind in "iu" and labels.dtype.kind in "iu" and _is_longitude(ours):
-            positions = _nearest(wanted, labels, (0, -360, 360))
+            positions = _nearest(wanted, labels, _TURNS)
     lacking = pd.Index(wanted[positions == ABSENT]).dropna().unique()
     if len(lacking) and not (is_time(ours) and ((positions != ABSENT).any() or _is_later(lacking, index))):
         raise ValueError(
@@ -40,6 +41,19 @@ def positions_of(ours: xr.DataArray, theirs: xr.DataArray, owner: str) -> np.nda
             "grid, or keep the labels that they share with where="
         )
     return positions.astype(np.int64).reshape(ours.shape)
+
+
+def with_longitudes_of(first: xr.Dataset, other: xr.Dataset) -> xr.Dataset:
+    """`other`, with each longitude that is 360 from one of the first's spelt as that is."""
+    for name in {*first.indexes} & {*other.indexes} & {*first.dims} & {*other.dims}:
+        ours, theirs = other[name], first[name]
+        are_numbers = {ours.dtype.kind, theirs.dtype.kind} <= set("iuf")
+        if _is_longitude(ours) and are_numbers and first.indexes[name].is_unique:
+            same, turned = (_nearest(ours.values, theirs.values, turns) for turns in ((0,), _TURNS))
+            if (same != turned).any():
+                labels = np.where(turned == ABSENT, ours.values, theirs.values[turned])
+                other = other.assign_coords({name: (ours.dims, labels, ours.attrs)})
+    return other
 
 
 def _is_longitude(labels: xr.DataArray) -> bool:

@@ -80,6 +80,9 @@ class GridSource(LocalSource):
         grids = self.reader.grids
         if self.reader.gathered or self._is_joined or (len(grids) > 1 and VARIABLE not in key):
             return False
+        spanned = (grid.fields[name].dims for grid in grids for name in key if name in grid.fields)
+        if not {dim for dims in spanned for dim in dims} <= {*key}:
+            return False
         labels = (grid.labels(dim, {dim: slice(None)}) for grid in grids for dim in grid.dims if dim in key)
         return all(pc.count_distinct(one, "all").as_py() == len(one) for one in labels)
 

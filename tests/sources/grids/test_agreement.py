@@ -142,7 +142,9 @@ def test_seeded_draws_are_those_of_the_long_table():
     np.testing.assert_array_equal(ours.reorder_levels(theirs.index.names).loc[theirs.index], theirs.pit)
 
 
-@pytest.mark.parametrize("layout", ["alike", "dask", "other times", "a dimension"])
+@pytest.mark.parametrize(
+    "layout", ["alike", "dask", "other times", "other longitudes", "stacked", "a dimension"]
+)
 def test_comparisons(layout):
     models = {"a": DATA, "b": hindcast(1, members=5 if layout == "a dimension" else 3).transpose()}
     if layout == "other times":
@@ -151,6 +153,10 @@ def test_comparisons(layout):
     job |= {"regions": {"all": None, "north": "lat > 0"}, "reps": 50}
     frames = {name: as_tables(one, TRUTH)[0] for name, one in models.items()}
     theirs = fs.compare(frames, ENSEMBLE, "t", **as_tables(DATA, TRUTH)[1], **job)
+    if layout == "other longitudes":
+        models["b"] = models["b"].assign_coords(lon=(DATA.lon + 180) % 360 - 180).sortby("lon")
+    if layout == "stacked":
+        models = {name: one.stack(cell=["lat", "lon"]) for name, one in models.items()}
     if layout == "dask":
         models["b"] = models["b"].chunk(init=2, number=1)
     if layout == "a dimension":

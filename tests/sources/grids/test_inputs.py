@@ -70,6 +70,11 @@ def test_scores_of_several_models_lie_along_a_dimension():
         xr.testing.assert_equal(both.crps.sel(model=name, drop=True), alone.crps)
 
 
+def test_members_in_variables_of_their_own():
+    apart = DATA.t.assign_coords(number=[f"m{n}" for n in range(5)]).to_dataset("number")
+    assert_same_table(summary(apart, fs.Ensemble(members="m*")), summary())
+
+
 def test_valid_times_follow_from_starts_and_leads():
     assert summary(DATA.drop_vars("valid_time")) == summary()
 
