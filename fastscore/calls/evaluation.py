@@ -69,6 +69,13 @@ def score(
             path is returned. A repeated call redoes only the files that are missing or out of date.
         overwrite: lets `output` replace or remove scores that it would otherwise refuse to touch.
         keep_orphans: keeps the scores of input files that have gone.
+
+    Examples:
+        >>> import fastscore as fs, pyarrow as pa
+        >>> table = pa.table({"mu": [0.0, 1.0], "y": [0.0, 3.0]})
+        >>> scored = fs.score(table, fs.Normal(loc="mu", scale=1), "y", scores="crps")
+        >>> scored["crps"].to_numpy().round(3)
+        array([0.234, 1.453])
     """
     key, threads = as_names(shared["key"], "key"), shared["threads"]
     thread_count(threads)  # refused now, not when a lazy result is read
@@ -143,6 +150,13 @@ def evaluate(
 
     The arguments are those of `score`. A summary never draws, so `seed` does not change it. A dict of data
     sets or of forecasts names models, which become the first group column, `model`.
+
+    Examples:
+        >>> import fastscore as fs, pyarrow as pa
+        >>> table = pa.table({"site": ["a", "a", "b"], "mu": [0.0, 1.0, 0.0], "y": [0.0, 1.0, 2.0]})
+        >>> summary = fs.evaluate(table, fs.Normal(loc="mu", scale=1), "y", by="site", scores="crps")
+        >>> summary.table["site"].to_pylist(), summary.table["crps"].to_numpy().round(3)
+        (['a', 'b'], array([0.234, 1.453]))
     """
     by = with_region(groups_of(shared, has_models(data, forecast)), shared)
     key, weights = as_names(shared["key"], "key"), shared["weights"]

@@ -42,6 +42,13 @@ def events(
 
     A threshold is a number or a column, and either may be left out. The two new columns are a forecast
     `Bernoulli(p="probability")` and its outcome. The rest is as in `score`.
+
+    Examples:
+        >>> import fastscore as fs, pyarrow as pa
+        >>> table = pa.table({"mu": [0.0, 1.0], "y": [0.5, 3.0]})
+        >>> events = fs.events(table, fs.Normal(loc="mu", scale=1), "y", above=1)
+        >>> events["probability"].to_numpy().round(3), events["occurred"].to_pylist()
+        (array([0.159, 0.5  ]), [0.0, 1.0])
     """
     check_one_each(data, forecast)
     thresholds(above, below)

@@ -43,15 +43,18 @@ def fma(a: Lanes, b: Lanes, c: Lanes) -> Lanes:
 
 
 @primitive
-def sqrt(x: Lanes) -> Lanes: ...
+def sqrt(x: Lanes) -> Lanes:
+    """The square root."""
 
 
 @primitive
-def floor(x: Lanes) -> Lanes: ...
+def floor(x: Lanes) -> Lanes:
+    """The largest whole number that is at most x."""
 
 
 @primitive
-def copysign(magnitude: Lanes, sign: Lanes) -> Lanes: ...
+def copysign(magnitude: Lanes, sign: Lanes) -> Lanes:
+    """The size of `magnitude` with the sign of `sign`."""
 
 
 @primitive
@@ -60,7 +63,8 @@ def polynomial(x: Lanes, coefficients: tuple[Lanes, ...]) -> Lanes:
 
 
 @primitive
-def any_lane(mask: Mask) -> Any: ...
+def any_lane(mask: Mask) -> Any:
+    """Whether `mask` holds in some lane. Python's `if` can test this, to skip work that is rarely needed."""
 
 
 @primitive

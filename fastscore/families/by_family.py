@@ -11,6 +11,16 @@ class ByFamily(Forecast):
     """Rows of different families: each row's label in `family` picks its forecast from `forecasts`.
 
     Parameters that a row's forecast does not use may be missing.
+
+    Args:
+        family: each row's label, or the column that holds it. A missing label makes the row missing.
+        forecasts: a dict from labels to forecasts.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> forecasts = {"thin": fs.Normal(loc=1, scale=1), "flat": fs.Uniform(lower=0, upper=10)}
+        >>> fs.ByFamily(family=["thin", "flat"], forecasts=forecasts).mean().round(2)
+        array([1., 5.])
     """
 
     family: Values = parameter(LABEL)

@@ -28,7 +28,16 @@ class Model(NamedTuple):
 
 @dataclass_transform(kw_only_default=True, frozen_default=True, field_specifiers=(parameter, setting))
 class Forecast:
-    """An immutable description of a forecast. Each parameter is a number, an array or a column's name."""
+    """An immutable description of a forecast. Each parameter is a number, an array or a column's name.
+
+    This is the base of every family. Parameters are given by keyword, and broadcast as in NumPy.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> forecast = fs.Normal(loc=[0, 10], scale=1)
+        >>> forecast.replace(scale=2).quantile(0.975).round(2)
+        array([ 3.92, 13.92])
+    """
 
     formulas: ClassVar[Formulas]
     outcomes: ClassVar[Domain] = ANY_NUMBER

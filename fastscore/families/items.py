@@ -25,6 +25,7 @@ class Items(NamedTuple):
 
 @inline
 def item(items: Items, position: int) -> Lanes:
+    """Each row's item at `position`, counted from 0."""
     return load(items.values, position * WIDTH)
 
 

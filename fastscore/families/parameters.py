@@ -24,7 +24,16 @@ class Column:
 
 
 def col(name: str) -> Column:
-    """Name a column, even if the word is also the value of a setting."""
+    """Name a column, even if the word is also the value of a setting.
+
+    Args:
+        name: the column's name.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> fs.KDE(sample="members", bandwidth=fs.col("robust")).columns()
+        ('members', 'robust')
+    """
     return Column(name)
 
 
@@ -89,6 +98,13 @@ class Setting:
 
 
 def parameter(domain: Domain, *, default: Any = REQUIRED, **traits: Any) -> Any:
+    """Declare a value of a family that may differ from row to row.
+
+    Args:
+        domain: the values that it may take. A row with another is invalid.
+        default: its value if it is left out. Without one it is required.
+        traits: such as `vector=True` for a list in each row, which formulas get as `Items`.
+    """
     return Parameter(domain, default, **traits)
 
 
@@ -99,4 +115,5 @@ def point(domain: Domain) -> Parameter:
 
 
 def setting(*, default: Any = REQUIRED) -> Any:
+    """Declare a choice of a family that holds for all rows. Without a `default` it is required."""
     return Setting(default)

@@ -27,6 +27,14 @@ def kl_divergence(p: Forecast, q: Forecast) -> Any:
 
     It is how much higher q's expected log score is than p's when p is the truth: infinite where p gives
     weight to outcomes, or mass to a point, that q does not.
+
+    Args:
+        p, q: two forecasts made of arrays. Neither may be an `Ensemble` or `Quantiles`.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> fs.kl_divergence(fs.Normal(loc=[0, 1], scale=1), fs.Normal(loc=0, scale=1)).round(3)
+        array([0. , 0.5])
     """
     with np.errstate(all="ignore"):
         if isinstance(p, Normal) and isinstance(q, Normal):

@@ -43,6 +43,16 @@ def point_forecast(
     - "pinball", w |e|, or "expectile", w e^2, where w is `level` if e > 0 and 1 - `level` otherwise;
     - "linex", exp(a e) - a e - 1, where a positive `asymmetry` a makes a low forecast the costly one;
     - a function `loss(y, point)` of arrays that broadcast, which is minimised numerically.
+
+    Args:
+        forecast: a forecast made of arrays.
+        level: of the "pinball" and "expectile" losses.
+        asymmetry: of the "linex" loss.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> fs.point_forecast(fs.Normal(loc=[0, 10], scale=1), "pinball", level=0.9).round(2)
+        array([ 1.28, 11.28])
     """
     return _resolve(loss, level, asymmetry).best_point(checked(forecast))
 
@@ -56,7 +66,17 @@ def realised_loss(
     level: float | None = None,
     asymmetry: float | None = None,
 ) -> Any:
-    """For each row, the loss of `point_forecast` at the outcome. Its mean is the average realised loss."""
+    """For each row, the loss of `point_forecast` at the outcome. Its mean is the average realised loss.
+
+    Args:
+        y, forecast: the outcomes, and their forecast.
+        loss, level, asymmetry: as in `point_forecast`.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> fs.realised_loss([0, 3], fs.Normal(loc=1, scale=1), "squared").round(2)
+        array([1., 4.])
+    """
     resolved = _resolve(loss, level, asymmetry)
     outcomes, points = as_floats("y", y), resolved.best_point(checked(forecast))
     refuse_pairs({"y": outcomes.shape, "forecast": np.shape(points)})

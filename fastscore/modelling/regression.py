@@ -28,6 +28,16 @@ def regression_forecast(y: ArrayLike, x: ArrayLike, x_new: ArrayLike, *, interce
     The forecast is N(x_new b, s^2), with s^2 the residual sum of squares over its degrees of freedom. It
     plugs the estimates in as if they were known, so it is too narrow in small samples. Rows of `y` and `x`
     with a missing value are left out of the fit. Columns that have names in both are matched by name.
+
+    Args:
+        y, x: the past outcomes, and their regressors, with a row for each outcome.
+        x_new: the regressors of the rows to forecast.
+        intercept: whether to fit a constant too.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> fs.regression_forecast([1, 3, 2, 4], [0, 1, 2, 3], [4, 5]).loc.round(2)
+        array([4.5, 5.3])
     """
     rows = {"y": y, "x": x}
     with contextlib.suppress(DifferentLabels):  # lagged series have other labels, and go by position

@@ -21,7 +21,17 @@ _LEAST_EXPANDING = 30
 
 @by_label("y", "loc", "scale", result="rows")
 def standardize(y: ArrayLike, *, loc: ArrayLike, scale: ArrayLike) -> Any:
-    """The standardized residuals (y - loc)/scale; NaN where one of the three is missing."""
+    """The standardized residuals (y - loc)/scale; NaN where one of the three is missing.
+
+    Args:
+        y: the outcomes.
+        loc, scale: the model's mean and volatility for each of them.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> fs.standardize([1, 4], loc=2, scale=[1, 4])
+        array([-1. ,  0.5])
+    """
     given = {"y": y, "loc": loc, "scale": scale}
     arrays = {name: as_floats(name, values) for name, values in given.items()}
     for name, values in arrays.items():
@@ -49,6 +59,12 @@ def residual_forecast(
 
     All rows share the residuals, so those must be older than the first forecast. `loc` and `scale` may name
     columns.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> forecast = fs.residual_forecast([-2, -1, 1, 6], "empirical", loc=[0, 10], scale=2)
+        >>> forecast.mean().round(2)
+        array([ 2., 12.])
     """
     _check_kind(kind, kde_options)
     known = known_residuals(residuals)
@@ -82,6 +98,17 @@ def rolling_forecast(
     Those are the residuals of the rows `horizon` or more steps earlier: the last `window` of them, or all.
     A row with fewer than `min_residuals` (by default the `window`, or else 30) has a missing forecast.
     `loc` and `scale` must themselves have been made at each row's origin.
+
+    Args:
+        y: the outcomes.
+        kind, kde_options: as in `residual_forecast`.
+        loc, scale: the model's mean and volatility for each row.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> forecast = fs.rolling_forecast([1, 3, 5, 9], "normal", loc=0, scale=1, horizon=1, window=2)
+        >>> forecast.mean().round(2)
+        array([nan, nan,  2.,  4.])
     """
     _check_kind(kind, kde_options)
     horizon = whole_number("horizon", horizon)

@@ -21,6 +21,16 @@ def sample(forecast: Forecast, size: int, *, seed: int | np.random.Generator | N
 
     From an `Ensemble` of residuals with `loc` and `scale`, this is the residual bootstrap. With a `seed`, a
     row's draws depend only on that, on `size`, on the row's position and on its own forecast.
+
+    Args:
+        forecast: a forecast made of arrays, of any family but `Quantiles`.
+        size: the number of draws for each row.
+        seed: makes the draws repeatable.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> fs.sample(fs.Normal(loc=[0, 10], scale=1), 500, seed=1).shape
+        (2, 500)
     """
     size = whole_number("size", size)
     rng, forecast = np.random.default_rng(seed), aligned_forecast(forecast)

@@ -31,7 +31,19 @@ class StandardizedT(Record):
 
 
 def fit_standardized_t(residuals: ArrayLike) -> StandardizedT:
-    """Fit the df of standardized residuals, between 2.05 and 500. Missing ones are left out."""
+    """Fit the df of standardized residuals, between 2.05 and 500. Missing ones are left out.
+
+    The fit is by maximum likelihood, of a t with mean 0 and variance 1.
+
+    Args:
+        residuals: a series, such as `standardize` gives.
+
+    Examples:
+        >>> import fastscore as fs, numpy as np
+        >>> residuals = np.random.default_rng(0).standard_t(5, 2000) * 0.6**0.5
+        >>> round(fs.fit_standardized_t(residuals).df)
+        5
+    """
     known = known_residuals(residuals)
     (df,) = fitted_df(whole_sample(known))
     return StandardizedT(

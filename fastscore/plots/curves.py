@@ -19,6 +19,16 @@ def reliability(result: Any, group: Any = None, *, ax: Axes | None = None) -> Ax
 
     At each probability, a calibrated forecast's curve stays within the grey band 19 times in 20.
     `result` is from `diagnose` of a `Bernoulli`, `stats.corp`, `stats.murphy` or `stats.kernel_calibration`.
+
+    Args:
+        group: picks one of the result's groups, by a dict or by its values in the order of `by`.
+        ax: the axes to draw on; by default new ones.
+
+    Examples:
+        >>> import fastscore as fs, numpy as np
+        >>> p, u = np.random.default_rng(0).random((2, 500))
+        >>> y = u < p
+        >>> ax = fs.plots.reliability(fs.stats.murphy(y, p))
     """
     name = ""
     if not isinstance(result, Corp | Murphy | KernelCalibration):
@@ -98,7 +108,16 @@ def _band(ax: Axes, x: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> None
 
 
 def marginal_calibration(result: MarginalCalibration, *, ax: Axes | None = None) -> Axes:
-    """The mean forecast CDF less the outcomes' CDF, from `stats.marginal_calibration`. Ideally it is 0."""
+    """The mean forecast CDF less the outcomes' CDF, from `stats.marginal_calibration`. Ideally it is 0.
+
+    Args:
+        ax: the axes to draw on; by default new ones.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> result = fs.stats.marginal_calibration([-1, 1, 2, 3], fs.Normal(loc=0, scale=1))
+        >>> ax = fs.plots.marginal_calibration(result)
+    """
     if not isinstance(result, MarginalCalibration):
         raise TypeError(
             f"this plot draws the result of fs.stats.marginal_calibration, not a {type(result).__name__}"

@@ -9,7 +9,15 @@ _MOST_MARKED = 60
 
 
 def roc(result: Roc, *, ax: Axes | None = None) -> Axes:
-    """The hit rate against the false alarm rate, from `stats.roc`. The diagonal is no discrimination."""
+    """The hit rate against the false alarm rate, from `stats.roc`. The diagonal is no discrimination.
+
+    Args:
+        ax: the axes to draw on; by default new ones.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> ax = fs.plots.roc(fs.stats.roc([0, 1, 0, 1], [0.1, 0.4, 0.6, 0.9]))
+    """
     if not isinstance(result, Roc):
         raise TypeError(f"this plot draws the result of fs.stats.roc, not a {type(result).__name__}")
     ax, shown = axes(ax), thinned(len(result.thresholds))
@@ -24,7 +32,15 @@ def roc(result: Roc, *, ax: Axes | None = None) -> Axes:
 
 
 def economic_value(result: EconomicValue, *, ax: Axes | None = None) -> Axes:
-    """The value for each cost-loss ratio, from `stats.economic_value`. Climatology has 0."""
+    """The value for each cost-loss ratio, from `stats.economic_value`. Climatology has 0.
+
+    Args:
+        ax: the axes to draw on; by default new ones.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> ax = fs.plots.economic_value(fs.stats.economic_value([0, 1, 0, 1], [0.1, 0.4, 0.6, 0.9]))
+    """
     if not isinstance(result, EconomicValue):
         raise TypeError(
             f"this plot draws the result of fs.stats.economic_value, not a {type(result).__name__}"

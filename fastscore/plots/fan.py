@@ -25,7 +25,17 @@ def fan_chart(
     levels: Sequence[float] = (0.5, 0.9),
     ax: Axes | None = None,
 ) -> Axes:
-    """The median and the central intervals at `levels` of a forecast made of arrays, with the outcomes."""
+    """The median and the central intervals at `levels` of a forecast made of arrays, with the outcomes.
+
+    Args:
+        forecast, observed: one series, of up to 100,000 rows.
+        time: each row's place on the horizontal axis.
+        ax: the axes to draw on; by default new ones.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> ax = fs.plots.fan_chart(fs.Normal(loc=[0, 1, 2], scale=[1, 2, 3]), [0.5, -1, 4])
+    """
     levels = sorted((fraction("a level", level) for level in levels), reverse=True)
     outcomes = None if observed is None else as_series("observed", observed)
     times = None if time is None else pa.array(time, from_pandas=True)

@@ -18,6 +18,15 @@ def pit_histogram(result: Any, group: Any = None, *, ax: Axes | None = None) -> 
     """The PIT's density in each bin, over the band that each bar of an ideal forecast stays within.
 
     `result` is from `evaluate`, `diagnose`, `stats.pit_histogram` or `stats.nonrandomized_histogram`.
+
+    Args:
+        group: picks one of the result's groups, by a dict or by its values in the order of `by`.
+        ax: the axes to draw on; by default new ones.
+
+    Examples:
+        >>> import fastscore as fs, numpy as np
+        >>> z = np.random.default_rng(0).normal(size=200)
+        >>> ax = fs.plots.pit_histogram(fs.stats.pit_histogram(z=z))
     """
     name, histogram, caveat = _histogram(result, group)
     ax, edges = axes(ax), histogram.edges
@@ -36,6 +45,14 @@ def rank_histogram(result: Any, group: Any = None, *, ax: Axes | None = None) ->
     """How often the outcome takes each rank among m members, relative to an ideal ensemble.
 
     `result` is from `stats.rank_histogram`, or from `evaluate` or `diagnose` with `bins` = m + 1.
+
+    Args:
+        group: picks one of the result's groups, by a dict or by its values in the order of `by`.
+        ax: the axes to draw on; by default new ones.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> ax = fs.plots.rank_histogram(fs.stats.rank_histogram([0, 1.5, 5, 6], [[1, 2]] * 4))
     """
     name, histogram, caveat = _histogram(result, group)
     ax, ranks = axes(ax), len(histogram.counts)

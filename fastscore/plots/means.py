@@ -22,6 +22,15 @@ def scores(
 
     `along` names the group columns that go on the axis, and each value of the others is a series. One column
     of numbers or dates, such as a horizon, gives lines. `group` keeps only some of the groups.
+
+    Args:
+        score: the score to show.
+        ax: the axes to draw on; by default new ones.
+
+    Examples:
+        >>> import fastscore as fs, pyarrow as pa
+        >>> table = pa.table({"lead": [1, 2, 3], "y": [0.1, 0.8, 2.0]})
+        >>> ax = fs.plots.scores(fs.evaluate(table, fs.Normal(loc=0, scale=1), "y", by="lead"), "crps")
     """
     compared = isinstance(result, Comparison)
     table, by, name = _chosen(result, group)
@@ -64,6 +73,16 @@ def sharpness(result: Any, *, group: Any = None, ax: Axes | None = None) -> Axes
     """The mean widths of central intervals in each group. Among calibrated forecasts, narrower is better.
 
     `result` is from `diagnose`, or from `evaluate` with scores such as `width_90`.
+
+    Args:
+        group: keeps only some of the groups.
+        ax: the axes to draw on; by default new ones.
+
+    Examples:
+        >>> import fastscore as fs, numpy as np, pyarrow as pa
+        >>> table = pa.table({"day": range(200), "y": np.random.default_rng(0).normal(size=200)})
+        >>> diagnosis = fs.diagnose(table, fs.Normal(loc=0, scale=1), "y", time="day", horizon=1)
+        >>> ax = fs.plots.sharpness(diagnosis)
     """
     table, by, name = _chosen(result, group)
     widths = [column for column in table.column_names if column not in result.by and _is_width(column)]

@@ -30,7 +30,19 @@ _MOMENTS = {1: "mean", 2: "variance", 3: "skew", 4: "tails"}
 
 
 def pit_over_time(result: Any, group: Any = None, *, ax: Axes | None = None) -> Axes:
-    """The PIT at each time of a diagnosis, or a panel's mean PIT, with its mean over runs of times."""
+    """The PIT at each time of a diagnosis, or a panel's mean PIT, with its mean over runs of times.
+
+    Args:
+        result: from `diagnose`.
+        group: picks one of the result's groups, by a dict or by its values in the order of `by`.
+        ax: the axes to draw on; by default new ones.
+
+    Examples:
+        >>> import fastscore as fs, numpy as np, pyarrow as pa
+        >>> table = pa.table({"day": range(200), "y": np.random.default_rng(0).normal(size=200)})
+        >>> diagnosis = fs.diagnose(table, fs.Normal(loc=0, scale=1), "y", time="day", horizon=1)
+        >>> ax = fs.plots.pit_over_time(diagnosis)
+    """
     found = diagnosed(result, group)
     assert found.series is not None
     ax, pit = axes(ax), found.series["pit"].to_numpy()
@@ -53,6 +65,16 @@ def correlogram(result: Any, group: Any = None, *, power: int = 1, ax: Axes | No
     """The autocorrelations of the centred PIT to a `power`: missed dynamics in the mean for 1, and so on.
 
     `result` is from `diagnose` or `stats.correlogram`. Lags within the horizon are pale, and have no band.
+
+    Args:
+        group: picks one of the result's groups, by a dict or by its values in the order of `by`.
+        power: from 1 to 4. A panel or quantiles have 1 and 2, and an event has 1.
+        ax: the axes to draw on; by default new ones.
+
+    Examples:
+        >>> import fastscore as fs, numpy as np
+        >>> z = np.random.default_rng(0).normal(size=200)
+        >>> ax = fs.plots.correlogram(fs.stats.correlogram(z=z), power=2)
     """
     name = ""
     if not isinstance(result, Correlogram):
@@ -88,6 +110,19 @@ def cumulative_difference(
     """The running total of b's score less a's, which rises while a is better. By default, the best two.
 
     It uses the cases that all of the group's models share, and weights times as the comparison did.
+
+    Args:
+        result: from `compare`.
+        a, b: the two models' names.
+        score: the loss to sum.
+        group: picks one of the result's groups, by a dict or by its values in the order of `by`.
+        ax: the axes to draw on; by default new ones.
+
+    Examples:
+        >>> import fastscore as fs, numpy as np, pyarrow as pa
+        >>> table = pa.table({"day": range(200), "y": np.random.default_rng(0).normal(size=200)})
+        >>> models = {"right": fs.Normal(loc=0, scale=1), "biased": fs.Normal(loc=1, scale=1)}
+        >>> ax = fs.plots.cumulative_difference(fs.compare(table, models, "y", time="day", horizon=1))
     """
     if not isinstance(result, Comparison):
         raise TypeError(f"this plot draws the result of fs.compare, not a {type(result).__name__}")

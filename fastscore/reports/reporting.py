@@ -72,6 +72,13 @@ def report(
 
     The other arguments are those of `diagnose` and `compare`. The first loss among `scores` decides which
     model is ahead. Without a `seed` that is 0, so that runs agree.
+
+    Examples:
+        >>> import fastscore as fs, pyarrow as pa
+        >>> table = pa.table({"y": [0.3, -1.2, 0.8]})
+        >>> page = fs.report(table, fs.Normal(loc=0, scale=1), "y", title="Three days")
+        >>> "Three days" in page.html
+        True
     """
     # These need the `plot` extra, whose absence is best known before any work.
     from fastscore.reports.page import render

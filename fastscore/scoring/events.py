@@ -52,6 +52,16 @@ def thresholds(above: Values, below: Values) -> Arguments:
 def event_probability(
     forecast: Forecast, *, above: Values = None, below: Values = None, **options: Unpack[Options]
 ) -> Any:
-    """P(above < y < below) for each row. Either threshold may be left out; neither belongs to the event."""
+    """P(above < y < below) for each row. Either threshold may be left out; neither belongs to the event.
+
+    Args:
+        forecast: any forecast that has a CDF.
+        above, below: the thresholds, as numbers or arrays.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> fs.event_probability(fs.Normal(loc=[0, 1], scale=1), above=1).round(3)
+        array([0.159, 0.5  ])
+    """
     checked(forecast)
     return apply(PROBABILITY, thresholds(above, below), forecast, **options)

@@ -71,6 +71,15 @@ def normal_score(
     """Phi^-1 of the PIT, from the log of the nearer tail: it is finite also where the PIT rounds to 0 or 1.
 
     Where the forecast jumps at y it is drawn, and with the same `seed` and `key` as `pit` is.
+
+    Args:
+        y, forecast: the outcomes, and their forecast.
+        seed, key: they make the draws repeatable, as in `pit`.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> fs.normal_score([1, 40], fs.Normal(loc=0, scale=2)).round(3)
+        array([ 0.5, 20. ])
     """
     return apply_score(_NORMAL_SCORE, y, forecast, random=True, seed=seed, key=key, **options)
 

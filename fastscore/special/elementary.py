@@ -76,12 +76,14 @@ def _split_exp(x: Lanes) -> tuple[Lanes, Lanes, Lanes]:
 
 @inline
 def exp(x: Lanes) -> Lanes:
+    """e^x."""
     excess, a, b = _split_exp(x)
     return (1.0 + excess) * a * b
 
 
 @inline
 def expm1(x: Lanes) -> Lanes:
+    """e^x - 1, accurate also near 0."""
     excess, a, b = _split_exp(x)
     return where(x > 40.0, (1.0 + excess) * a * b, fma(excess, a * b, a * b - 1.0))
 
@@ -123,6 +125,7 @@ def _log_limits(x: Lanes, inside: Lanes) -> Lanes:
 
 @inline
 def log(x: Lanes) -> Lanes:
+    """The natural log."""
     subnormal = x < SMALLEST_NORMAL
     exponent, rest = _split_log(where(subnormal, x * 2.0**60, x))
     return _log_limits(x, _join_log(exponent - where(subnormal, 60.0, 0.0), rest))
@@ -130,6 +133,7 @@ def log(x: Lanes) -> Lanes:
 
 @inline
 def log1p(x: Lanes) -> Lanes:
+    """log(1 + x), accurate also near 0."""
     return _log_limits(1.0 + x, log1p_unchecked(x))
 
 

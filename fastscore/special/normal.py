@@ -70,6 +70,7 @@ def _far_tail(z: Lanes) -> Lanes:
 
 @inline
 def normal_cdf(z: Lanes) -> Lanes:
+    """Phi(z), the CDF of the standard normal."""
     tail = 0.5 * _sixteenth_power(abs(z), NORMAL_BODY_P, NORMAL_BODY_Q)
     if not all_lanes(abs(z) <= 5.0):
         tail = where(abs(z) <= 5.0, tail, _far_tail(z))
@@ -78,6 +79,7 @@ def normal_cdf(z: Lanes) -> Lanes:
 
 @inline
 def normal_log_cdf(z: Lanes) -> Lanes:
+    """log Phi(z), which stays finite where Phi(z) underflows."""
     scaled = scaled_tail(abs(z))
     return where(z > 0.0, log1p(-bell(z) * scaled), fma(-0.5 * z, z, log_unchecked(scaled)))
 
@@ -111,6 +113,7 @@ def normal_tail_quantile(log_tail: Lanes) -> Lanes:
 
 @inline
 def normal_quantile(level: Lanes) -> Lanes:
+    """The z at which Phi(z) = `level`."""
     offset = level - 0.5
     gap = fma(-offset, offset, _CENTRE**2)
     z = offset * polynomial(gap, NORMAL_CENTRE_P) / polynomial(gap, NORMAL_CENTRE_Q)

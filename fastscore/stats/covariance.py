@@ -17,6 +17,17 @@ def long_run_covariance(
 
     The variance of the mean row is S / n. For the quadratic spectral kernel, which weights every lag, `lags`
     is the bandwidth. A row with a gap adds nothing to any G_j, nor to n.
+
+    Args:
+        rows: the series g in time order, or a matrix with a column for each series.
+        kernel: the weights w. "bartlett" gives the estimate of Newey and West (1987).
+        lags: the last lag that has a weight.
+        centred: whether to subtract the mean row first.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> fs.stats.long_run_covariance([1, 2, 3, 4], lags=1).round(4)
+        array([[1.5625]])
     """
     check_choice("kernel", kernel, KERNELS)
     lags = whole_number("lags", lags, at_least=0)

@@ -47,6 +47,16 @@ def regression_wald(
 
     The covariance is the sandwich estimate with `kernel` and `lags`. If the null says that the errors are
     uncorrelated with a known `variance`, that is used instead, and holds its size in far shorter series.
+
+    Args:
+        y, x: a series in time order, and its regressors, with a row for each time.
+        null: the coefficients under the null hypothesis, the constant first, or one number for all.
+
+    Examples:
+        >>> import fastscore as fs, numpy as np
+        >>> x, noise = np.random.default_rng(0).normal(size=(2, 200))
+        >>> fs.stats.regression_wald(1 + 2 * x + noise, x, null=[1, 2]).coef.round(1)
+        array([0.9, 1.9])
     """
     response, regressors = as_series("y", y), as_columns("x", x)
     check_lengths(y=response, x=regressors)

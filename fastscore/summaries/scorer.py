@@ -110,6 +110,13 @@ class Scorer:
     """Scores Arrow batches, for a map step of your own. It pickles, and runs on the caller's thread.
 
     The keywords are those of `score`. A scorer sees one batch at a time, so a `seed` needs a `key`.
+
+    Examples:
+        >>> import fastscore as fs, pyarrow as pa
+        >>> scorer = fs.Scorer(fs.Normal(loc="mu", scale=1), "y", scores="crps")
+        >>> batch = pa.record_batch({"mu": [0.0, 1.0], "y": [0.0, 3.0]})
+        >>> scorer(batch)["crps"].to_numpy().round(3)
+        array([0.234, 1.453])
     """
 
     def __init__(

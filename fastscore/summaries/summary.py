@@ -32,7 +32,16 @@ def crossing_note(count: int, owners: str = "") -> str:
 
 
 class Summary:
-    """Counts, mean scores and PIT histograms by group. `a + b` and `sum(...)` merge summaries."""
+    """Counts, mean scores and PIT histograms by group. `a + b` and `sum(...)` merge summaries.
+
+    Examples:
+        >>> import fastscore as fs, pyarrow as pa
+        >>> forecast = fs.Normal(loc="mu", scale=1)
+        >>> monday = fs.evaluate(pa.table({"mu": [0.0], "y": [0.0]}), forecast, "y", scores="crps")
+        >>> tuesday = fs.evaluate(pa.table({"mu": [1.0], "y": [3.0]}), forecast, "y", scores="crps")
+        >>> (monday + tuesday).table["crps"].to_numpy().round(3)
+        array([0.843])
+    """
 
     def __init__(
         self, layout: Layout, parts: Sequence[Part] | Accumulation, ledger: frozenset[str] = frozenset()

@@ -69,6 +69,14 @@ def compare(
     The other arguments are those of `evaluate`. Each group has a comparison of its own. `scores` are by
     default the losses that all the families have by default. One that is no loss, such as `coverage_90`, is
     shown but never ranked or tested.
+
+    Examples:
+        >>> import fastscore as fs, numpy as np, pyarrow as pa
+        >>> table = pa.table({"day": range(200), "y": np.random.default_rng(0).normal(size=200)})
+        >>> models = {"right": fs.Normal(loc=0, scale=1), "biased": fs.Normal(loc=1, scale=1)}
+        >>> comparison = fs.compare(table, models, "y", time="day", horizon=1, scores="crps")
+        >>> comparison.table["model"].to_pylist(), comparison.table["in_set"].to_pylist()
+        (['right', 'biased'], [True, False])
     """
     check_choice("weighting", weighting, WEIGHTINGS)
     settings = Settings(

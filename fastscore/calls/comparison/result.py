@@ -195,7 +195,7 @@ class Comparison:
 
     @cached_property
     def by_time(self) -> pa.Table:
-        """A row for each group, model and time or unit: the mean scores on the cases that all share."""
+        """A row for each group, model and time or unit, with the mean scores on the cases that all share."""
         parts = []
         for field in self._fields:
             shared, slots = field.shared_by_all(), np.zeros((len(field.groups), field.length), np.intp)

@@ -50,6 +50,13 @@ def diagnose(
         repeats: how many times to draw a randomized PIT, to show how far the p-values depend on the draws.
 
     The other arguments are those of `evaluate`. The means of `scores` are shown beside sharpness.
+
+    Examples:
+        >>> import fastscore as fs, numpy as np, pyarrow as pa
+        >>> table = pa.table({"day": range(200), "y": np.random.default_rng(0).normal(size=200)})
+        >>> diagnosis = fs.diagnose(table, fs.Normal(loc=0, scale=0.5), "y", time="day", horizon=1)
+        >>> diagnosis.groups[0].faults
+        ('too narrow',)
     """
     if shared["over"]:
         raise ValueError("a vector has no PIT to test: leave out over=, and diagnose its components")

@@ -69,6 +69,16 @@ class Censored(Forecast):
     (Jordan, Krueger and Lerch 2019),
 
         CRPS = integral from lower to y of F^2 + integral from y to upper of (1 - F)^2.
+
+    Args:
+        base: the forecast before the bounds apply.
+        lower, upper: the bounds. Use an infinite one for a row that has none.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> rain = fs.Censored(base=fs.Normal(loc=[0, 1], scale=1), lower=0)
+        >>> rain.cdf(0).round(3)  # the probability of a dry day
+        array([0.5  , 0.159])
     """
 
     base: Forecast = setting()

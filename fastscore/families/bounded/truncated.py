@@ -151,6 +151,16 @@ class Truncated(Forecast):
     (Jordan, Krueger and Lerch 2019),
 
         CRPS/scale = z (2 F(z) - 1) + 2 G(z)/D - (H(lower) - H(upper))/D^2.
+
+    Args:
+        base: the forecast before the bounds apply.
+        lower, upper: the bounds. Use an infinite one for a row that has none.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> wind = fs.Truncated(base=fs.Normal(loc=0, scale=1), lower=0)
+        >>> wind.cdf([0, 1]).round(3)
+        array([0.   , 0.683])
     """
 
     base: Forecast = setting()

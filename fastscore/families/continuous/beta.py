@@ -173,6 +173,15 @@ class Beta(Forecast):
     On [0, 1], with F and f its CDF and density (Taillardat, Mestre, Zamo and Naveau 2016),
 
         CRPS = (y - a/(a + b)) (2 F(y) - 1) + 2 (y (1 - y) f(y) - B(2 a, 2 b)/B(a, b)^2)/(a + b).
+
+    Args:
+        a, b: the shapes, from 1e-300 to 1e300.
+        lower, upper: the ends of the range.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> fs.Beta(a=[1, 3], b=1, upper=100).mean().round(2)
+        array([50., 75.])
     """
 
     a: Values = parameter(_SHAPE)

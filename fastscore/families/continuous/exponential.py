@@ -30,6 +30,15 @@ class Exponential(Forecast):
     """The exponential distribution with mean `scale`. Give `scale`, or its inverse `rate`.
 
     CRPS = |y| + scale (1/2 - 2 F(y)) (Jordan, Krueger and Lerch 2019).
+
+    Args:
+        scale: the mean. 0 gives an atom at 0.
+        rate: 1/`scale`, in its place.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> fs.crps([0, 1], fs.Exponential(scale=2)).round(3)
+        array([1.   , 0.426])
     """
 
     scale: Values = parameter(NON_NEGATIVE, default=None)

@@ -179,6 +179,16 @@ class Gamma(Forecast):
     With x = (y - loc)/scale, and F and f the CDF and density at scale 1 (Scheuerer and Moeller 2015),
 
         CRPS/scale = (x - shape) (2 F(x) - 1) + 2 x f(x) - 1/B(1/2, shape).
+
+    Args:
+        shape: above 0.
+        scale, rate: the scale, or its inverse.
+        loc: where the support starts.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> fs.Gamma(shape=[1, 3], rate=0.5).mean().round(2)
+        array([2., 6.])
     """
 
     shape: Values = parameter(POSITIVE)

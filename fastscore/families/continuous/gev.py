@@ -187,6 +187,15 @@ class GEV(Forecast):
         I = the integral of (1 - e^-s) s^(-shape - 1) from 0 to t.
 
     This continues to every shape < 2, which is where the CRPS is finite.
+
+    Args:
+        shape: the tail index, which is minus the `c` of SciPy's `genextreme`.
+        loc, scale: the location and the scale.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> fs.GEV(shape=[0, 0.15], loc=420, scale=90).quantile(0.99).round()  # 100-year levels
+        array([ 834., 1016.])
     """
 
     shape: Values = parameter(FINITE)

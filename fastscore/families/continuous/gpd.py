@@ -94,6 +94,15 @@ class GPD(Forecast):
         CRPS/scale = |z| + 1/(2 - shape) - 2 (1 - S^(1 - shape))/(1 - shape)
 
     (Friederichs and Thorarinsdottir 2012). This holds for every shape < 2, which is where the CRPS is finite.
+
+    Args:
+        shape: the tail index. 0 gives the exponential distribution.
+        loc, scale: the threshold, and the scale of the excess over it.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> fs.GPD(shape=[0, 0.5], loc=10, scale=1).mean().round(2)
+        array([11., 12.])
     """
 
     shape: Values = parameter(FINITE)

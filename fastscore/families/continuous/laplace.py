@@ -54,6 +54,15 @@ class Laplace(Forecast):
 
     With z = (y - loc)/scale, the density is e^-|z|/(2 scale) and CRPS = scale (|z| + e^-|z| - 3/4)
     (Jordan, Krueger and Lerch 2019).
+
+    Args:
+        loc: the mean and the median.
+        scale: the standard deviation over sqrt(2).
+
+    Examples:
+        >>> import fastscore as fs
+        >>> fs.crps([0, 2], fs.Laplace(loc=0, scale=1)).round(3)
+        array([0.25 , 1.385])
     """
 
     loc: Values = parameter(FINITE)

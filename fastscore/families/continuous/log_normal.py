@@ -94,6 +94,14 @@ class LogNormal(Forecast):
     With z = (log y - meanlog)/sdlog and the mean M = exp(meanlog + sdlog^2/2) (Baran and Lerch 2015),
 
         CRPS = y (2 Phi(z) - 1) - 2 M (Phi(z - sdlog) - Phi(-sdlog/sqrt(2))).
+
+    Args:
+        meanlog, sdlog: the mean and the standard deviation of the natural log.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> fs.LogNormal(meanlog=0, sdlog=[0.5, 1]).mean().round(3)
+        array([1.133, 1.649])
     """
 
     meanlog: Values = parameter(FINITE)

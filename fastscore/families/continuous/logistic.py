@@ -82,6 +82,15 @@ class Logistic(Forecast):
 
     With z = (y - loc)/scale, F = 1/(1 + e^-z) and CRPS = scale (z - 2 log F - 1)
     (Taillardat, Mestre, Zamo and Naveau 2016).
+
+    Args:
+        loc: the mean and the median.
+        scale: at least 0, which gives an atom.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> fs.crps([0, 2], fs.Logistic(loc=0, scale=1)).round(3)
+        array([0.386, 1.254])
     """
 
     loc: Values = parameter(FINITE)

@@ -73,6 +73,16 @@ class TwoPieceNormal(Forecast):
     other side. With z = |y - loc|/s (Gneiting and Thorarinsdottir 2010),
 
         CRPS = s z + 4 w s (phi(z) - z Phi(-z) - phi(0)) + 2 (sqrt(2) - 1)/sqrt(pi) (s w^2 + s' w'^2).
+
+    Args:
+        loc: the mode.
+        scale_left, scale_right: the scales below and above it. Each side's mass is in proportion to its
+            scale.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> fs.TwoPieceNormal(loc=2, scale_left=1, scale_right=[1, 3]).cdf(2).round(2)
+        array([0.5 , 0.25])
     """
 
     loc: Values = parameter(FINITE)

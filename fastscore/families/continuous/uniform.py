@@ -54,6 +54,14 @@ class Uniform(Forecast):
 
     With c the point of the range nearest to y, CRPS = |y - c| + (upper - lower) (1/3 - F(y) (1 - F(y)))
     (Jordan, Krueger and Lerch 2019).
+
+    Args:
+        lower, upper: the ends, which are both included. Equal ends give an atom.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> fs.crps([0, 3], fs.Uniform(lower=0, upper=6)).round(2)
+        array([2. , 0.5])
     """
 
     lower: Values = parameter(FINITE)

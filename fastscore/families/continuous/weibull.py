@@ -99,6 +99,15 @@ class Weibull(Forecast):
 
         CRPS = scale (2^-a Gamma(1 + a) + 2 a I) - y,
         I = the integral of (1 - e^-s) s^(a - 1) from 0 to t.
+
+    Args:
+        shape: above 0. A shape of 1 gives the exponential distribution.
+        scale: the outcome that is exceeded with probability 1/e.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> fs.Weibull(shape=2, scale=8).cdf([4, 8]).round(3)
+        array([0.221, 0.632])
     """
 
     shape: Values = parameter(POSITIVE)

@@ -56,6 +56,15 @@ class Normal(Forecast):
 
     With z = (y - loc)/scale, CRPS = scale (z (2 Phi(z) - 1) + 2 phi(z) - 1/sqrt(pi))
     (Gneiting, Raftery, Westveld and Goldman 2005).
+
+    Args:
+        loc: the mean.
+        scale: the standard deviation. 0 gives an atom at `loc`.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> fs.crps([0, 2], fs.Normal(loc=0, scale=1)).round(3)
+        array([0.234, 1.453])
     """
 
     loc: Values = parameter(FINITE)

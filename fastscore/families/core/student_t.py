@@ -229,6 +229,17 @@ class StudentT(Forecast):
         R = B(1/2, df - 1/2)/B(1/2, df/2).
 
     This continues through df = 1 to every df > 1/2, which is where the CRPS is finite.
+
+    Args:
+        df: the degrees of freedom. Infinity gives the normal.
+        loc: the median.
+        scale: the factor of T.
+        std: in place of `scale`, the standard deviation `scale` sqrt(df/(df - 2)), as GARCH models give it.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> fs.StudentT(df=4, loc=0, scale=[1, 2]).variance().round(2)
+        array([2., 8.])
     """
 
     df: Values = parameter(POSITIVE_OR_INFINITE, hoisted=True)

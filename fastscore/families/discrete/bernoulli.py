@@ -67,6 +67,14 @@ class Bernoulli(Forecast):
 
     The Brier score is (p - y)^2 (Brier 1950, who counted both outcomes and so doubled it).
     The CRPS and the ranked probability score are the same number.
+
+    Args:
+        p: the probability of the event.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> fs.brier([1, 0], fs.Bernoulli(p=[0.8, 0.1])).round(2)
+        array([0.04, 0.01])
     """
 
     p: Values = parameter(PROBABILITY)

@@ -75,6 +75,15 @@ class Binomial(Forecast):
     With k = floor(y), F the CDF, f the mass and q = 1 - p,
 
         CRPS = (y - n p) (2 F(k) - 1) + 2 (n - k) p f(k) - n p q 2F1(1 - n, 1/2; 2; 4 p q).
+
+    Args:
+        n: the number of trials, a whole number.
+        p: the probability of a success in each.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> fs.Binomial(n=10, p=[0.2, 0.5]).mean().round(2)
+        array([2., 5.])
     """
 
     n: Values = parameter(COUNT)

@@ -91,6 +91,15 @@ class NegativeBinomial(Forecast):
     With k = floor(y), F the CDF, f the mass and v the variance (Wei and Held 2014),
 
         CRPS = (y - mean) (2 F(k) - 1) + 2 mean (1 + k/size) f(k) - v 2F1(size + 1, 1/2; 2; -4 v/size).
+
+    Args:
+        mean: the expected count.
+        size: the inverse of the dispersion, and the `n` of SciPy's `nbinom`.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> fs.NegativeBinomial(mean=4, size=[2, 8]).variance().round(2)
+        array([12.,  6.])
     """
 
     mean: Values = parameter(NON_NEGATIVE)

@@ -76,6 +76,14 @@ class Poisson(Forecast):
         CRPS = (y - mean) (2 F(k) - 1) + 2 mean f(k) - mean exp(-2 mean) (I0(2 mean) + I1(2 mean)).
 
     The Brier score, summed over all counts, is 1 - 2 f(y) + exp(-2 mean) I0(2 mean).
+
+    Args:
+        mean: the expected count, which is at least 0.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> fs.log_score([0, 3], fs.Poisson(mean=2)).round(3)
+        array([2.   , 1.712])
     """
 
     mean: Values = parameter(NON_NEGATIVE)

@@ -119,6 +119,15 @@ class KDE(Forecast):
     "robust" (min(sd, IQR/1.34) in place of sd). The CRPS is that of a mixture, in closed form
     (Grimit, Gneiting, Berrocal and Johnson 2006). `member_id` names the column that tells a sample's values
     apart in a long table.
+
+    Args:
+        sample: a list in each row, or one 1-D array that all rows share.
+        loc, scale: they move and stretch the whole density, so the bandwidth is in the sample's units.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> fs.KDE(sample=[-1, 0, 4], bandwidth=0.5, loc=[0, 10]).mean().round(2)
+        array([ 1., 11.])
     """
 
     sample: Values = parameter(FINITE, vector=True, padding=math.inf, paired_for="baseline")

@@ -81,6 +81,16 @@ class NormalMixture(Forecast):
     With A(m, s) = E|N(m, s^2)| (Grimit, Gneiting, Berrocal and Johnson 2006),
 
         CRPS = sum w_i A(y - loc_i, scale_i) - sum w_i w_j A(loc_i - loc_j, hypot(scale_i, scale_j))/2.
+
+    Args:
+        loc, scale: the components' means and standard deviations, along the last axis.
+        weights: the components' relative weights.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> regimes = fs.NormalMixture(loc=[0.1, -0.5], scale=[0.8, 2.5], weights=[9, 1])
+        >>> print(f"{regimes.mean():.2f}")
+        0.04
     """
 
     loc: Values = parameter(FINITE, vector=True, paired_for="baseline")

@@ -148,6 +148,16 @@ class Categorical(Forecast):
     The Brier score is the sum of (p_k - 1{y = k})^2 (Brier 1950), and the RPS the same sum for the cumulative
     probabilities (Epstein 1969). With `ordered=False` there is no RPS or PIT. In a long table, `member_id`
     names the column that holds each row's category.
+
+    Args:
+        probs: a list in each row that sums to 1 or to 100, within 0.5%.
+        categories: the outcome that each probability is for.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> outlook = fs.Categorical(probs=[0.2, 0.5, 0.3], categories=["below", "near", "above"])
+        >>> fs.rps(["near", "above"], outlook).round(2)
+        array([0.13, 0.53])
     """
 
     probs: Values = parameter(NON_NEGATIVE, vector=True, stretches=False, named_by="categories")

@@ -57,6 +57,10 @@ class Cumulative(Forecast):
     The RPS is the sum of (p_k - 1{y <= x_k})^2 (Epstein 1969). The log score and the PIT see the interval
     between the two edges around the outcome, which holds its upper edge. Nothing is interpolated.
 
+    Args:
+        probs: a list in each row that never falls.
+        edges: one point for each probability.
+
     Examples:
         >>> import fastscore as fs
         >>> float(fs.rps(10, fs.Cumulative(probs=[0.25, 0.5], edges=[0, 10])))

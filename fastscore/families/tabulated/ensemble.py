@@ -31,6 +31,10 @@ class Ensemble(Forecast):
     DataArray, and the column of their labels in a long table. Several axes or dimensions, such as a sampler's
     chains and draws, make one ensemble.
 
+    Args:
+        members: a list in each row, or one 1-D array that all rows share.
+        weights: the members' relative weights; by default equal.
+
     Examples:
         >>> import fastscore as fs
         >>> fs.Ensemble(members=[[1, 10], [3, 30]], axis=0).mean()

@@ -223,6 +223,16 @@ class Histogram(Forecast):
     Bins hold their left edge, and the last bin its right edge too. The log score, Brier score, RPS and PIT
     see only the outcome's bin. The CRPS, CDF, quantiles and moments spread its probability evenly over it.
     An outcome within 1e-9 of a bin's width from an edge is on that edge.
+
+    Args:
+        probs: a list in each row that sums to 1 or to 100, within 0.5%.
+        edges: rising numbers, one more than there are bins.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> survey = fs.Histogram(probs=[25, 50, 25], edges=[0, 2, 4, 6])
+        >>> fs.log_score([1.0, 2.7], survey).round(3)
+        array([1.386, 0.693])
     """
 
     probs: Values = parameter(NON_NEGATIVE, vector=True, stretches=False, named_by="edges")

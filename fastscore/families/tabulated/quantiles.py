@@ -200,6 +200,15 @@ class Quantiles(Forecast):
 
     In a table, `values` may be a pattern such as "q*", or a list of columns. Without `levels`, those are read
     from the names: `q0.05`, `0.05`, `p5`, or `lo-90` and `hi-90`.
+
+    Args:
+        values: a list of quantiles in each row.
+        levels: their probabilities, for all rows or for each. None may occur twice.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> fs.wis([100, 140], fs.Quantiles(values=[80, 100, 130], levels=[0.05, 0.5, 0.95])).round(2)
+        array([ 1.67, 21.67])
     """
 
     values: Values = parameter(FINITE, vector=True, padding=NAN, stretches=False, named_by="levels")

@@ -36,6 +36,17 @@ def calibration_tests(
     One step ahead they are Pearson's on the histogram, Anderson-Darling, Berkowitz and the correlograms.
     Further ahead they test the normal scores' mean and mean square, and run Anderson-Darling and the
     correlograms on sub-series.
+
+    Args:
+        pit, z: the PITs in time order, or in their place the normal scores.
+        horizon: how many time steps ahead the forecasts look.
+        bins: the number of equal bins in the histogram.
+
+    Examples:
+        >>> import fastscore as fs, numpy as np
+        >>> z = np.random.default_rng(0).normal(size=200)
+        >>> list(fs.stats.calibration_tests(z=z, horizon=1).tests)
+        ['histogram', 'anderson_darling', 'berkowitz', 'correlogram']
     """
     horizon, bins = whole_number("horizon", horizon), whole_number("bins", bins, at_least=2)
     pit, z = as_pits(pit, z), as_normal_scores(pit, z)

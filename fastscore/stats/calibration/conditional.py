@@ -57,6 +57,17 @@ def by_regime(
 
     The rows of other regimes are gaps to it, and so are rows without a label. `test` is called with `pit=`
     or `z=`, whichever was given, and with `horizon`; if it takes none, it runs on sub-series.
+
+    Args:
+        pit, z: the PITs in time order, or in their place the normal scores.
+        horizon: how many time steps ahead the forecasts look.
+
+    Examples:
+        >>> import fastscore as fs, numpy as np
+        >>> z = np.random.default_rng(0).normal(size=200)
+        >>> boom = np.arange(200) % 2 == 0
+        >>> print(f"{fs.stats.by_regime(z=z + np.where(boom, 0.3, -0.3), regime=boom).pvalue:.3f}")
+        0.055
     """
     name, values = as_given(pit, z)
     regimes, places = ranked_labels("regime", regime)
@@ -94,6 +105,17 @@ def conditional_calibration(
 
     An ideal forecast gives the response a known variance, and the test uses it, on sub-series if `horizon` is
     above 1. With `lags` it estimates a Bartlett long-run variance instead, which needs far more rows.
+
+    Args:
+        pit, z: the PITs in time order, or in their place the normal scores.
+        horizon: how many time steps ahead the forecasts look.
+
+    Examples:
+        >>> import fastscore as fs, numpy as np
+        >>> z = np.random.default_rng(0).normal(size=200)
+        >>> test = fs.stats.conditional_calibration(z=z[1:], x=z[:-1] ** 2, response="scale")
+        >>> print(f"{test.pvalue:.3f}")
+        0.727
     """
     check_choice("response", response, ("location", "scale", "pit", "hit"))
     if response == "hit":

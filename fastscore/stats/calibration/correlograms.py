@@ -47,6 +47,19 @@ def correlogram(
 
     `lags` is min(10, n / 5) by default, and counts on from the last lag that overlaps. With `horizon` above 1
     the tests run on sub-series, so they ask whether dependence outlasts the overlap.
+
+    Each power gets a Ljung-Box test. The diagnostic is that of Diebold, Gunther and Tay (1998).
+
+    Args:
+        pit, z: the PITs in time order, or in their place the normal scores.
+        level: the probability of the bands.
+        horizon: how many time steps ahead the forecasts look.
+
+    Examples:
+        >>> import fastscore as fs, numpy as np
+        >>> z = np.random.default_rng(0).normal(size=200)
+        >>> fs.stats.correlogram(z=z, powers=[1], lags=3).acf.round(2)
+        array([[ 0.06,  0.08, -0.01]])
     """
     values = as_pits(pit, z)
     powers = tuple(whole_number("a power", power) for power in powers)

@@ -51,6 +51,16 @@ def kupiec(
     A hit is a PIT in the "left" or "right" tail of that probability, or with "both" outside the central
     interval of 1 - alpha. Or give the `hits` themselves. With `horizon` above 1 it runs on sub-series,
     and with their exact p-values, as they hold few hits.
+
+    Args:
+        pit, z: the PITs in time order, or in their place the normal scores.
+        hits: in their place, 1 for each hit and 0 otherwise.
+        horizon: how many time steps ahead the forecasts look.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> print(f"{fs.stats.kupiec(hits=[1] * 20 + [0] * 230, alpha=0.05).pvalue:.3f}")
+        0.044
     """
     test = partial(_kupiec if horizon == 1 else _exact_kupiec, alpha=alpha)
     return at_horizon(test, horizon, as_hits(pit, z, hits, alpha, tail))
@@ -65,7 +75,21 @@ def christoffersen(
     tail: str = "left",
     horizon: int = 1,
 ) -> ChristoffersenResult | CombinedResult:
-    """Test that hits have probability `alpha` and do not cluster (Christoffersen 1998). See `kupiec`."""
+    """Test that hits have probability `alpha` and do not cluster (Christoffersen 1998). See `kupiec`.
+
+    The result's `unconditional` and `independence` test each of the two alone.
+
+    Args:
+        pit, z: the PITs in time order, or in their place the normal scores.
+        hits, alpha, tail: as in `kupiec`.
+        horizon: how many time steps ahead the forecasts look.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> hits = [0] * 50 + [1] * 5 + [0] * 45  # the right number, all in a row
+        >>> print(f"{fs.stats.christoffersen(hits=hits, alpha=0.05).pvalue:.3f}")
+        0.000
+    """
     return at_horizon(partial(_christoffersen, alpha=alpha), horizon, as_hits(pit, z, hits, alpha, tail))
 
 

@@ -44,6 +44,16 @@ def knueppel(
     The covariance uses the quadratic spectral kernel with Andrews' bandwidth, which adapts to any `horizon`,
     or Bartlett weights if `lags` is given. A large bias inflates that covariance and can hide itself, so
     always run `subseries` too.
+
+    Args:
+        pit, z: the PITs in time order, or in their place the normal scores.
+        moments: 2 or 4.
+
+    Examples:
+        >>> import fastscore as fs, numpy as np
+        >>> z = np.random.default_rng(0).normal(size=200)
+        >>> print(f"{fs.stats.knueppel(z=1.2 * z).pvalue:.3f}")
+        0.017
     """
     if moments not in (2, 4):
         raise ValueError(f"moments must be 2 or 4, not {moments!r}")
@@ -102,6 +112,17 @@ def rossi_sekhposyan(
 
     `block` is max(n^(1/3), 2 horizon) by default. Under overlap the test rejects too often: prefer
     `calibration_tests`.
+
+    Args:
+        pit, z: the PITs in time order, or in their place the normal scores.
+        horizon: how many time steps ahead the forecasts look.
+        draws, seed: the number of bootstrap samples, and what makes them repeatable.
+
+    Examples:
+        >>> import fastscore as fs, numpy as np
+        >>> z = np.random.default_rng(0).normal(size=200)
+        >>> print(f"{fs.stats.rossi_sekhposyan(z=z + 0.5, draws=99, seed=1).statistic:.2f}")
+        3.14
     """
     values = as_pits(pit, z)
     horizon, draws = whole_number("horizon", horizon), whole_number("draws", draws)

@@ -58,6 +58,14 @@ def rank_histogram(
 
     The outcomes may have any shape, with the members on one more axis, and `weights` that broadcast to it.
     The test and the bands take all cases as independent, and with unequal weights there is no test.
+
+    Args:
+        level: the probability of the bands.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> fs.stats.rank_histogram([0, 1.5, 5, 6], [[1, 2]] * 4).counts.round(2)
+        array([1., 1., 2.])
     """
     if horizon != 1 and np.ndim(y) > 1:
         raise ValueError("horizon= is for a series in time, but y has several axes")
@@ -83,6 +91,13 @@ def hersbach(y: ArrayLike, members: ArrayLike, *, weights: ArrayLike | None = No
     """Hersbach's (2000) decomposition of the mean CRPS of ensembles, one in each row of `members`.
 
     The outcomes may have any shape, with the members on one more axis, and `weights` that broadcast to it.
+    The CRPS is `reliability` + `potential`.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> parts = fs.stats.hersbach([0.5, 3.0], [[0, 1, 2], [0, 1, 2]])
+        >>> print(f"{parts.crps:.2f} {parts.reliability:.2f} {parts.potential:.2f}")
+        0.97 0.28 0.69
     """
     y, members, weights = flattened(y, "members", members, weights, has_members=True)
     y, members = _as_ensembles(y, members)

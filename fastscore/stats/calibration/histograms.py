@@ -82,7 +82,19 @@ def pit_histogram(
 ) -> PitHistogram:
     """The histogram of continuous or randomized PITs.
 
-    With `horizon` above 1 the bands widen for the overlap, and the test runs on sub-series.
+    With `horizon` above 1 the bands widen for the overlap, and the test runs on sub-series. The result has
+    the `counts`, a `band` for each bar, a `simultaneous_band`, and Pearson's test.
+
+    Args:
+        pit, z: the PITs in time order, or in their place the normal scores.
+        bins, level: the number of equal bins, and the probability of the bands.
+        horizon: how many time steps ahead the forecasts look.
+
+    Examples:
+        >>> import fastscore as fs, numpy as np
+        >>> z = np.random.default_rng(0).normal(size=200)
+        >>> fs.stats.pit_histogram(z=2 * z, bins=5).shares.round(3)  # too narrow a forecast gives a U
+        array([0.34 , 0.11 , 0.095, 0.125, 0.33 ])
     """
     values, bins = as_pits(pit, z), whole_number("bins", bins, at_least=2)
     values = on_marks(values, np.arange(1, bins) / bins)
@@ -98,6 +110,16 @@ def nonrandomized_histogram(
     """Spread each row evenly over its PIT interval [F(y-), F(y)] (Czado, Gneiting and Held 2009).
 
     Such counts vary less than a multinomial's, so the bands are on the wide side and there is no test.
+
+    Args:
+        lower, upper: the ends of each row's interval, as `pit_interval` gives them.
+        bins, level: the number of equal bins, and the probability of the bands.
+        horizon: how many time steps ahead the forecasts look.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> fs.stats.nonrandomized_histogram([0, 0.5], [1, 0.75], bins=4).counts.round(2)
+        array([0.25, 0.25, 1.25, 0.25])
     """
     lower, upper = as_probabilities("lower", lower), as_probabilities("upper", upper)
     check_lengths(lower=lower, upper=upper)

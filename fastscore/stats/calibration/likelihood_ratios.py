@@ -39,7 +39,18 @@ class TailResult(Result):
 def berkowitz(pit: ArrayLike | None = None, *, z: ArrayLike | None = None, horizon: int = 1) -> Result:
     """Test mean 0, variance 1 and no autocorrelation, by the exact likelihood of an AR(1).
 
-    It is blind to shape. Give `z` if a PIT may round to 1. With `horizon` above 1 it runs on sub-series.
+    The test is that of Berkowitz (2001). The result's `independence` tests the autocorrelation alone. It is
+    blind to shape. Give `z` if a PIT may round to 1. With `horizon` above 1 it runs on sub-series.
+
+    Args:
+        pit, z: the PITs in time order, or in their place the normal scores.
+        horizon: how many time steps ahead the forecasts look.
+
+    Examples:
+        >>> import fastscore as fs, numpy as np
+        >>> z = np.random.default_rng(0).normal(size=200)
+        >>> print(f"{fs.stats.berkowitz(z=z + 0.2).pvalue:.3f}")
+        0.017
     """
     return at_horizon(partial(_berkowitz, dependent=False), horizon, as_normal_scores(pit, z))
 
@@ -50,6 +61,16 @@ def berkowitz_multistep(
     """Test mean 0 and variance 1, whatever rho is (Knueppel 2015). Approximate: overlap is no AR(1).
 
     The fitted rho stands for the overlap, so the test is the same at every `horizon`.
+
+    Args:
+        pit, z: the PITs in time order, or in their place the normal scores.
+        horizon: how many time steps ahead the forecasts look.
+
+    Examples:
+        >>> import fastscore as fs, numpy as np
+        >>> z = np.random.default_rng(0).normal(size=200)
+        >>> print(f"{fs.stats.berkowitz_multistep(z=(z[1:] + z[:-1]) / 2**0.5, horizon=2).pvalue:.3f}")
+        0.948
     """
     horizon = whole_number("horizon", horizon)
     return replace(_berkowitz(as_normal_scores(pit, z), dependent=True), horizon=horizon)
@@ -65,7 +86,18 @@ def berkowitz_tail(
 ) -> Result | CombinedResult:
     """Test how often, and by how much, outcomes fall in the "left" or "right" tail of probability `alpha`.
 
-    Scores outside that tail are censored. With `horizon` above 1 the test runs on sub-series.
+    The test is that of Berkowitz (2001). Scores outside that tail are censored. With `horizon` above 1 the
+    test runs on sub-series.
+
+    Args:
+        pit, z: the PITs in time order, or in their place the normal scores.
+        horizon: how many time steps ahead the forecasts look.
+
+    Examples:
+        >>> import fastscore as fs, numpy as np
+        >>> z = np.random.default_rng(0).normal(size=200)
+        >>> print(f"{fs.stats.berkowitz_tail(z=1.3 * z, alpha=0.05).pvalue:.3f}")
+        0.002
     """
     check_choice("tail", tail, ("left", "right"))
     test = partial(_censored, cutoff=ndtri(fraction("alpha", alpha)), sign=1 if tail == "left" else -1)

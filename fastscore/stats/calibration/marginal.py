@@ -33,6 +33,15 @@ def marginal_calibration(
     """Compare the mean forecast CDF with the outcomes' (Gneiting, Balabdaoui and Raftery 2007).
 
     `thresholds` are the outcomes' distinct percentiles by default.
+
+    Args:
+        y, forecast: the outcomes, and their forecast.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> forecast = fs.Normal(loc=0, scale=1)
+        >>> fs.stats.marginal_calibration([-1, 1, 2, 3], forecast, thresholds=[0, 2]).difference.round(3)
+        array([0.25 , 0.227])
     """
     outcomes = as_series("y", y)
     at_outcomes, precision = forecast.cdf(outcomes), precision_of(as_array(y))

@@ -18,7 +18,17 @@ _LARGEST_SCORE = 1e70
 
 
 def pit_interval(y: ArrayLike, forecast: Forecast) -> tuple[Floats, Floats]:
-    """The ends of each row's PIT, between which `fs.pit` draws. They differ only where the forecast jumps."""
+    """The ends of each row's PIT, between which `fs.pit` draws. They differ only where the forecast jumps.
+
+    Args:
+        y, forecast: the outcomes, and their forecast.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> lower, upper = fs.stats.pit_interval([0, 1], fs.Bernoulli(p=0.2))
+        >>> lower.round(2), upper.round(2)
+        (array([0. , 0.8]), array([0.8, 1. ]))
+    """
     return apply_score("pit_lower", y, forecast), apply_score("pit_upper", y, forecast)
 
 

@@ -37,6 +37,15 @@ def kolmogorov_smirnov(
     """The largest distance between the PITs' distribution function and the uniform one.
 
     With `horizon` above 1 the test runs on sub-series.
+
+    Args:
+        pit, z: the PITs in time order, or in their place the normal scores.
+        horizon: how many time steps ahead the forecasts look.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> print(f"{fs.stats.kolmogorov_smirnov([0.1, 0.2, 0.3, 0.4]).statistic:.2f}")
+        0.60
     """
     return at_horizon(_kolmogorov_smirnov, horizon, as_pits(pit, z))
 
@@ -47,6 +56,16 @@ def cramer_von_mises(
     """n times the mean squared distance between the PITs' distribution function and the uniform one.
 
     With `horizon` above 1 the test runs on sub-series.
+
+    Args:
+        pit, z: the PITs in time order, or in their place the normal scores.
+        horizon: how many time steps ahead the forecasts look.
+
+    Examples:
+        >>> import fastscore as fs, numpy as np
+        >>> z = np.random.default_rng(0).normal(size=200)
+        >>> print(f"{fs.stats.cramer_von_mises(z=z + 0.2).pvalue:.3f}")
+        0.002
     """
     return at_horizon(_cramer_von_mises, horizon, as_pits(pit, z))
 
@@ -56,7 +75,17 @@ def anderson_darling(
 ) -> UniformityResult | CombinedResult:
     """Like Cramer-von Mises, with more weight on the tails. Give `z` if a PIT may round to 1.
 
-    With `horizon` above 1 the test runs on sub-series.
+    The test is that of Anderson and Darling (1954). With `horizon` above 1 the test runs on sub-series.
+
+    Args:
+        pit, z: the PITs in time order, or in their place the normal scores.
+        horizon: how many time steps ahead the forecasts look.
+
+    Examples:
+        >>> import fastscore as fs, numpy as np
+        >>> z = np.random.default_rng(0).normal(size=200)
+        >>> print(f"{fs.stats.anderson_darling(z=1.2 * z).pvalue:.3f}")
+        0.074
     """
     return at_horizon(_anderson_darling, horizon, as_normal_scores(pit, z))
 
@@ -70,7 +99,18 @@ def subseries(
 ) -> CombinedResult:
     """Run a one-step `test` on each of the `horizon` sub-series that do not overlap, and combine them.
 
-    `test` is called with `pit=` or `z=`, whichever was given (Diebold, Gunther and Tay 1998).
+    `test` is called with `pit=` or `z=`, whichever was given (Diebold, Gunther and Tay 1998). The p-value is
+    `horizon` times the smallest, and the result's `parts` are the single tests.
+
+    Args:
+        pit, z: the PITs in time order, or in their place the normal scores.
+        horizon: how many time steps ahead the forecasts look.
+
+    Examples:
+        >>> import fastscore as fs, numpy as np
+        >>> z = np.random.default_rng(0).normal(size=200)
+        >>> len(fs.stats.subseries(z=z, horizon=3).parts)
+        3
     """
     name, values = as_given(pit, z)
     return over_subseries(lambda part: run_test(test, name, part, horizon=1), horizon, values)

@@ -42,6 +42,18 @@ def giacomini_white(
 
     Above a horizon of 1 the test takes its covariance from cosine waves, as `diebold_mariano` does. Giving
     `lags` selects the textbook test on a long-run covariance, which rejects too often in a few hundred rows.
+
+    Args:
+        loss_a, loss_b: the two models' losses, in time order.
+        horizon: how many time steps ahead the forecasts look.
+        kernel: the weights of the long-run covariance, if `lags` is given.
+
+    Examples:
+        >>> import fastscore as fs, numpy as np
+        >>> y = np.random.default_rng(0).normal(size=200)
+        >>> a, b = y**2, (y - 0.5) ** 2
+        >>> print(f"{fs.stats.giacomini_white(a, b).pvalue:.3f}")
+        0.003
     """
     horizon = whole_number("horizon", horizon)
     _check_kernel(kernel, lags)
@@ -72,6 +84,17 @@ def mincer_zarnowitz(
     The test takes its covariance from cosine waves, as `diebold_mariano` does, and `se` is from Bartlett
     weights on 2 * `horizon` lags, or none at one step. Giving `lags` selects the textbook Wald test, which
     rejects too often in short series: `lags=0` at one step.
+
+    Args:
+        y, forecast: the outcomes and their point forecasts, in time order.
+        horizon: how many time steps ahead the forecasts look.
+        kernel: the weights of the long-run covariance, if `lags` is given.
+
+    Examples:
+        >>> import fastscore as fs, numpy as np
+        >>> signal, noise = np.random.default_rng(0).normal(size=(2, 200))
+        >>> fs.stats.mincer_zarnowitz(signal + noise, 2 * signal).coef.round(2)
+        array([-0.09,  0.47])
     """
     horizon = whole_number("horizon", horizon)
     _check_kernel(kernel, lags)

@@ -87,6 +87,18 @@ def model_confidence_set(
     is given.
 
     Models with identical losses share a p-value. One with an infinite loss is left out and has none.
+
+    The procedure is that of Hansen, Lunde and Nason (2011).
+
+    Args:
+        horizon: how many time steps ahead the forecasts look.
+        reps, seed: the number of bootstrap samples, and what makes them repeatable.
+
+    Examples:
+        >>> import fastscore as fs, numpy as np
+        >>> a, b, c = np.random.default_rng(0).exponential(size=(3, 200))
+        >>> fs.stats.model_confidence_set({"a": a, "b": b, "c": c + 1}, reps=500, seed=1).included
+        ('a', 'b')
     """
     check_choice("statistic", statistic, ELIMINATIONS)
     check_choice("bootstrap", bootstrap, BOOTSTRAPS)

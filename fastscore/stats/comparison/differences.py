@@ -87,6 +87,19 @@ def diebold_mariano(
 
     For a panel, `time` gives each row's time. The test then runs on one mean per time; with
     `weighting="case"` a time counts in proportion to its rows.
+
+    Args:
+        loss_a, loss_b: the two models' losses, in time order.
+        horizon: how many time steps ahead the forecasts look.
+        level: of the interval for the mean difference.
+
+    Examples:
+        >>> import fastscore as fs, numpy as np
+        >>> y = np.random.default_rng(0).normal(size=200)
+        >>> a, b = y**2, (y - 0.5) ** 2
+        >>> test = fs.stats.diebold_mariano(a, b)
+        >>> print(f"{test.mean:.2f} {test.pvalue:.3f}")
+        -0.23 0.004
     """
     check_choice("alternative", alternative, _ALTERNATIVES)
     check_choice("weighting", weighting, WEIGHTINGS)
@@ -152,6 +165,19 @@ def amisano_giacomini(
     The weighted score is improper: it rewards extra mass where the weight is large. `standardized` is the
     outcome, standardized with past data; `weight` is "center", "tails", "right" or "left". The `options`
     are those of `diebold_mariano`, here by default as published: `hln` is false.
+
+    Args:
+        log_score_a, log_score_b: the two models' log scores, in time order.
+        time: each row's time, for a panel.
+
+    Examples:
+        >>> import fastscore as fs, numpy as np, warnings
+        >>> y = np.random.default_rng(0).normal(size=200)
+        >>> a, b = (fs.log_score(y, fs.Normal(loc=0, scale=scale)) for scale in (1, 2))
+        >>> with warnings.catch_warnings(action="ignore"):
+        ...     test = fs.stats.amisano_giacomini(a, b, y, weight="tails")
+        >>> print(f"{test.mean:.3f}")  # above 0: the right forecast loses
+        0.011
     """
     check_choice("weight", weight, _REGION_WEIGHTS)
     a, b = paired(log_score_a, log_score_b)

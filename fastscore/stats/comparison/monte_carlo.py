@@ -33,6 +33,16 @@ def monte_carlo_test(
     `simulate` draws a data set under the null hypothesis, and `statistic` repeats every fit, selection and
     forecast. A replicate that raises or gives NaN counts against rejecting, so failures can only raise the
     p-value. `workers` is a map, such as an executor's; the result does not depend on it.
+
+    Args:
+        alternative: "greater" rejects for a large statistic.
+        seed: makes the replicates repeatable.
+
+    Examples:
+        >>> import fastscore as fs, numpy as np
+        >>> test = fs.stats.monte_carlo_test([4, 5], np.mean, lambda rng: rng.normal(size=2), reps=99, seed=1)
+        >>> print(f"{test.pvalue:.2f}")
+        0.01
     """
     check_choice("alternative", alternative, ("greater", "less", "two-sided"))
     reps, seed = whole_number("reps", reps), settle_seed(seed)

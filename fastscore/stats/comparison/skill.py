@@ -18,6 +18,11 @@ def relative_skill(losses: ArrayLike | Mapping[str, ArrayLike]) -> Floats:
     `losses` has one row per case and NaN where a model gave no forecast. Below 1 is better than the field.
     A rival with no shared case, or whose mean there is zero or infinite, gives no ratio. A model that
     is left with no ratio gets NaN.
+
+    Examples:
+        >>> import fastscore as fs, numpy as np
+        >>> fs.stats.relative_skill([[1, 4], [1, 4], [np.nan, 9]]).round(2)
+        array([0.5, 2. ])
     """
     _, matrix = named_columns(losses)
     refuse("losses", matrix, matrix < 0, "not be negative, since relative skill takes their ratios")

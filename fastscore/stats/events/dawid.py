@@ -24,6 +24,16 @@ def seillier_dawid(y: ArrayLike, p: ArrayLike, *, bins: int | str | None = None,
     Groups are equal `bins`, or the "distinct" forecasts. By default they are the distinct forecasts if there
     are at most 21, else 10 bins, and thin neighbours are joined. With `horizon` above 1 the test runs on
     sub-series.
+
+    The test is that of Seillier-Moiseiwitsch and Dawid (1993).
+
+    Args:
+        y, p: the outcomes, as 0 or 1, and the probabilities that were forecast for 1.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> print(f"{fs.stats.seillier_dawid([1] * 30 + [0] * 70, [0.2] * 100).pvalue:.3f}")
+        0.012
     """
     return at_horizon(partial(_seillier_dawid, bins=bins), horizon, *as_event_forecasts(y, p))
 

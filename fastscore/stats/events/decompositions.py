@@ -58,6 +58,15 @@ def murphy(y: ArrayLike, p: ArrayLike, *, bins: int | str = 10, weights: ArrayLi
 
     The within-bin terms are Stephenson, Coelho and Jolliffe's (2008). Reliability is biased upward.
     The cases may have any shape, and `weights` that broadcast to it.
+
+    Args:
+        y, p: the outcomes, as 0 or 1, and the probabilities that were forecast for 1.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> parts = fs.stats.murphy([0, 0, 1, 1], [0.2, 0.2, 0.8, 0.8], bins="distinct")
+        >>> print(f"{parts.reliability:.2f} {parts.resolution:.2f} {parts.uncertainty:.2f}")
+        0.04 0.25 0.25
     """
     pooled, rows, effective_n = pooled_cases(y, p, weights)
     groups = group_forecasts(pooled.forecasts, bins)
@@ -89,7 +98,16 @@ def corp(y: ArrayLike, p: ArrayLike, *, score: str = "brier", weights: ArrayLike
     """The CORP decomposition of the "brier" or "log" score (Dimitriadis, Gneiting and Jordan 2021).
 
     It recalibrates by isotonic regression, so there are no bins to choose. The cases may have any shape, and
-    `weights` that broadcast to it.
+    `weights` that broadcast to it. The score is `miscalibration` - `discrimination` + `uncertainty`.
+
+    Args:
+        y, p: the outcomes, as 0 or 1, and the probabilities that were forecast for 1.
+
+    Examples:
+        >>> import fastscore as fs
+        >>> parts = fs.stats.corp([0, 1, 0, 1], [0.1, 0.4, 0.6, 0.9])
+        >>> print(f"{parts.miscalibration:.3f} {parts.discrimination:.3f} {parts.uncertainty:.3f}")
+        0.060 0.125 0.250
     """
     check_choice("score", score, ("brier", "log"))
     pooled, n, effective_n = pooled_cases(y, p, weights)

@@ -42,6 +42,17 @@ def kernel_calibration(
     """Smooth the outcomes against the forecasts, with a Gaussian kernel of standard deviation `bandwidth`.
 
     `grid` is 101 points across the forecasts by default. With `horizon` above 1 the test runs on sub-series.
+    The curve is that of Galbraith and van Norden (2011). The test regresses y - p on (1, p, p^2).
+
+    Args:
+        y, p: the outcomes, as 0 or 1, and the probabilities that were forecast for 1.
+
+    Examples:
+        >>> import fastscore as fs, numpy as np
+        >>> p, u = np.random.default_rng(0).random((2, 500))
+        >>> y = u < p
+        >>> fs.stats.kernel_calibration(y, p, grid=[0.25, 0.75]).curve.round(2)
+        array([0.23, 0.77])
     """
     if not _LEAST_BANDWIDTH <= bandwidth < np.inf:
         raise ValueError(f"bandwidth must be finite and at least {_LEAST_BANDWIDTH}, not {bandwidth!r}")
