@@ -9,7 +9,7 @@ project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text
 for_users = (
     needs
     for extra, needs in project["optional-dependencies"].items()
-    if extra not in ("test", "bench", "lint")
+    if extra not in ("test", "bench", "docs", "lint")
 )
 for requirement in sorted({*project["dependencies"], *itertools.chain(*for_users)}):
     name, version = re.match(r"([\w-]+)(?:\[.*\])?>=([\w.]+)", requirement).groups()
