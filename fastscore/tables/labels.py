@@ -79,7 +79,7 @@ def drawn_key(source: Source, key: Sequence[str]) -> tuple[str, ...]:
 
 def drawn_values(source: Source, columns: Sequence[str], threads: int | None) -> dict[str, Conversion]:
     """For draws made after the rows are gone: what turns a column's values into those that are hashed."""
-    conversions = {}
+    conversions: dict[str, Conversion] = {}
     for name, drawn in zip(columns, drawn_key(source, columns), strict=True):
         if drawn != name:
             pairs = source.reduce([name, drawn], _distinct_rows, _all_distinct_rows, threads=threads)

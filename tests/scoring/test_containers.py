@@ -152,7 +152,8 @@ def test_data_arrays_align_by_name_and_keep_their_coordinates(chunked):
     with never_computing():
         result = fs.log_score(y.chunk(time=4) if chunked else y, fs.Normal(loc=loc, scale=scale))
     assert isinstance(result.data, da.Array if chunked else np.ndarray)
-    expected = y.copy(data=fs.log_score(Y, fs.Normal(loc=LOC, scale=SCALE))).drop_attrs(deep=False)
+    expected = y.copy(data=fs.log_score(Y, fs.Normal(loc=LOC, scale=SCALE)))
+    expected.attrs = {}
     xr.testing.assert_identical(result, expected.rename("log_score"))
 
 

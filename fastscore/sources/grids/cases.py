@@ -173,7 +173,7 @@ def _located(forecasts: Sequence[Forecast]) -> Iterable[str]:
     """The columns that are in the unit of the outcome. Members that are shifted or scaled are not."""
     for forecast in forecasts:
         moves: Any = (forecast.given.get("loc"), 0), (forecast.given.get("scale"), 1)
-        is_moved = not all(np.array_equal(given, neutral) for given, neutral in moves)
+        is_moved = not all(np.ndim(given) == 0 and given == neutral for given, neutral in moves)
         for role, (parameter, value) in forecast.arguments().items():
             is_scaled = is_moved and role in ("members", "sample")
             if parameter and role in _IN_UNITS_OF_OUTCOME and not is_scaled:
