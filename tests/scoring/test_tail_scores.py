@@ -36,7 +36,7 @@ def test_against_the_definitions(forecast, peer):
     np.testing.assert_allclose(fs.conditional_likelihood(y, forecast, lower=lower, upper=upper), conditional)
 
 
-def test_every_family_with_a_log_score_has_both():
+def test_every_family_with_a_log_score_and_a_cdf_has_both():
     def lacking(score):
         for family in fs.FAMILIES:
             forecast = forecast_of(next(case for case in CASES if case["family"] == family))
@@ -45,8 +45,10 @@ def test_every_family_with_a_log_score_has_both():
             except ValueError:
                 yield family
 
-    for score in ("log_score", "censored_likelihood_below_0", "conditional_likelihood_above_0"):
-        assert sorted(lacking(score)) == ["Ensemble", "Quantiles"]
+    assert sorted(lacking("log_score")) == ["Ensemble", "Quantiles"]
+    # A few points of a CDF give the outcome's interval a probability, but not any region.
+    for score in ("censored_likelihood_below_0", "conditional_likelihood_above_0"):
+        assert sorted(lacking(score)) == ["Cumulative", "Ensemble", "Quantiles"]
 
 
 def test_regions_whose_probability_underflows():
