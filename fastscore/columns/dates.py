@@ -25,7 +25,6 @@ class DateOrder(StrEnum):
 
 
 ALL_DIGITS = r"^\d{1,2}[-/.]\d{1,2}[-/.]\d{2,4}\b"  # a date that may start with the day or the month
-YEAR_FIRST = r"^\d{4}\D"
 
 _CERTAIN = frozenset({DateOrder.DAY_FIRST, DateOrder.MONTH_FIRST})
 _MARK = b"fastscore.dates"

@@ -109,9 +109,6 @@ class Survey:
         self._filled.add(name)
         if name in self._keys or name in self._times:
             self._orders[name] |= dates.orders_shown(text)
-        if name in self._times:  # any order that suits these cells tells the type
-            is_american = DateOrder.MONTH_FIRST in self._orders[name]
-            text = _as_times(text, DateOrder.MONTH_FIRST if is_american else DateOrder.DAY_FIRST)
         self._possible[name] = [reading for reading in self._possible[name] if reading.fits(text)]
         if _MEASURED[0] in self._possible[name] and pc.match_substring_regex(text, THOUSANDS["."]).true_count:
             self._thousands.add(name)
@@ -145,7 +142,7 @@ class Survey:
         values = tidy(encoded.dictionary, ("",) if is_key else self._missing(name))  # in a key, NA is Namibia
         unreadable = None
         if reading:
-            values = reading.convert(_as_times(values, self._order(name)) if is_time else values)
+            values = reading.convert(values)
         elif pc.string_is_ascii(values).false_count:  # Arrow's own NFC composes nothing in some versions
             values = pa.array([cell and unicodedata.normalize("NFC", cell) for cell in values.to_pylist()])
         if is_time and not reading:
@@ -171,8 +168,3 @@ def _zones_of(text: pa.StringArray, zones: Sequence[str] | None) -> list[str]:
     instants = _ZONED.convert(text)
     clocks = pc.replace_substring_regex(text, r"(Z|[-+]\d\d(:?\d\d)?)$", "").cast(pa.timestamp("us"))
     return [one for one in zones if pc.local_timestamp(instants.cast(pa.timestamp("us", one))).equals(clocks)]
-
-
-def _as_times(text: pa.StringArray, order: DateOrder | None) -> pa.StringArray:
-    """Dates that start with the year are in order as text, and seeded draws depend on their staying text."""
-    return pc.if_else(pc.match_substring_regex(text, dates.YEAR_FIRST), text, dates.iso_dates(text, order))

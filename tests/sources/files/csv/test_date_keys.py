@@ -70,7 +70,7 @@ def test_dates_among_other_words_match_and_merge_as_they_are_written(tmp_path, d
     assert (ours + theirs).table["n"].to_pylist() == [2] * len(days)
 
 
-@pytest.mark.parametrize("spelling", ["%Y/%m/%d", "%d %b %Y"])
+@pytest.mark.parametrize("spelling", ["%Y/%m/%d", "%d %b %Y", "%d/%m/%Y"])
 def test_a_diagnosis_draws_as_on_the_text(tmp_path, spelling):
     as_text = pa.table({"day": [f"{day:{spelling}}" for day in DAYS], "y": [day.day for day in DAYS]})
     job = {"forecast": fs.Normal(loc="y", scale=0), "observed": "y", "time": "day", "horizon": 1, "seed": 1}
