@@ -5,7 +5,7 @@ import numbers
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 from fastscore.system.capacity import usable_cores, usable_memory
@@ -45,9 +45,9 @@ def ordered_map(function: Callable[[Item], Result], items: Iterable[Item], threa
         for item in remaining:
             pending.append(pool.submit(function, item))
             if len(pending) >= 2 * threads:
-                yield pending.popleft().result()
+                yield _finished(pending.popleft()).result()
         while pending:
-            yield pending.popleft().result()
+            yield _finished(pending.popleft()).result()
     finally:
         abandoned.set()
         pool.shutdown(cancel_futures=True)
@@ -58,14 +58,19 @@ def interruptibly(work: Callable[[], Result], stop: Callable[[], None]) -> Resul
 
     `stop` must make the work end soon.
     """
-    abandoned = getattr(_worker, "abandoned", None)
     with ThreadPoolExecutor(1, "fastscore") as pool:
         try:
-            future = pool.submit(work)
-            while not wait([future], _POLL_SECONDS).done:
-                if abandoned and abandoned.is_set():
-                    raise CancelledError
+            future = _finished(pool.submit(work))
         except BaseException:
             stop()
             raise
     return future.result()
+
+
+def _finished(future: Future[Result]) -> Future[Result]:
+    """Wait in short spells: once polars is imported, Ctrl-C no longer breaks into an endless wait."""
+    abandoned = getattr(_worker, "abandoned", None)
+    while not (future.done() or wait([future], _POLL_SECONDS).done):
+        if abandoned and abandoned.is_set():
+            raise CancelledError
+    return future

@@ -7,8 +7,13 @@ import numpy as np
 import pytest
 
 import fastscore as fs
+from fastscore.system.threads import interruptibly, ordered_map
 
 pytestmark = pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs POSIX signals")
+
+
+def interrupt_soon():
+    threading.Timer(0.5, signal.pthread_kill, (threading.main_thread().ident, signal.SIGINT)).start()
 
 
 def kde(sample, threads):
@@ -25,8 +30,21 @@ def shared(sample, threads):
 def test_an_interrupt_stops_every_thread(call, threads):
     sample = np.random.default_rng(0).normal(size=600_000)
     call(sample[:100], threads)  # compiles
-    timer = threading.Timer(0.5, signal.pthread_kill, (threading.main_thread().ident, signal.SIGINT))
-    timer.start()
+    interrupt_soon()
     with pytest.raises(KeyboardInterrupt):
         call(sample, threads)
     assert not [thread for thread in threading.enumerate() if thread.name.startswith("fastscore")]
+
+
+def test_an_interrupt_is_heard_where_waits_are_restarted():
+    """Importing polars makes the system restart them."""
+    stop, stopped = threading.Event(), []
+
+    def work(_):
+        return interruptibly(lambda: stopped.append(stop.wait(20)), stop.set)
+
+    signal.siginterrupt(signal.SIGINT, False)
+    interrupt_soon()
+    with pytest.raises(KeyboardInterrupt):
+        list(ordered_map(work, range(2), threads=2))
+    assert stopped == [True, True]
