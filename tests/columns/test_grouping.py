@@ -35,7 +35,8 @@ def counts_by(*chunks):
         (pa.int8(), -128, 0),
         (pa.int64(), -(2**63), 2**63 - 1),
         (pa.uint64(), 0, 2**64 - 1),
-        *((kind, -math.inf, 0.5) for kind in (pa.float16(), pa.float32(), pa.float64())),
+        (pa.float16(), np.float16(-math.inf), np.float16(0.5)),
+        *((kind, -math.inf, 0.5) for kind in (pa.float32(), pa.float64())),
         (pa.date32(), datetime.date(1970, 1, 1), datetime.date(2020, 1, 1)),
         (pa.timestamp("us", "UTC"), MOMENT, MOMENT + datetime.timedelta(microseconds=1)),
         (pa.duration("s"), datetime.timedelta(0), datetime.timedelta(hours=6)),
@@ -46,7 +47,8 @@ def counts_by(*chunks):
     ids=str,
 )
 def test_every_kind_of_key_is_grouped_and_sorted_with_null_last(kind, low, high):
-    keys = pa.array([low, high, None, low, high, high], kind).slice(1)
+    stored = [getattr(key, "bytes", key) for key in (low, high, None, low, high, high)]  # a UUID's
+    keys = pa.array(stored, kind).slice(1)
     assert counts_by(keys, keys.slice(2)) == [(low, 2), (high, 5), (None, 1)]
 
 

@@ -130,6 +130,14 @@ def test_lazy_results_take_further_queries():
     assert (dataset.count_rows(), dataset.head(3).num_rows) == (len(TABLE), 3)
 
 
+def test_a_scored_relation_answers_many_queries_as_duckdb_would():
+    rows = duckdb.sql("SELECT 0.0::DOUBLE AS y, x FROM (VALUES ('nan'::DOUBLE), (1), (7)) AS given(x)")
+    scored = fs.score(rows, fs.Normal(loc=0, scale=1), "y")
+    for condition in ("x > 5", "x < 5", "x = 'nan'"):
+        assert scored.filter(condition).count("*").fetchall() == rows.filter(condition).count("*").fetchall()
+    assert scored.order("x").limit(1).project("x, pit").fetchall() == [(1.0, 0.5)]
+
+
 def test_pandas_keeps_its_index_and_columns_that_arrow_cannot_hold():
     frame = pd.DataFrame(
         {"y": [0.0, np.nan], "odd": [1, "a"], 7: [1, 2]}, index=pd.Index(["p", "p"], name="site")

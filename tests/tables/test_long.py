@@ -292,7 +292,7 @@ def test_small_tables_never_import_duckdb(monkeypatch):
         (pl.DataFrame, pl.DataFrame),
         (pl.LazyFrame, pl.LazyFrame),
         (pa.Table.to_reader, pa.RecordBatchReader),
-        (lambda table: duckdb.connect().from_arrow(table), duckdb.DuckDBPyRelation),
+        (lambda table: duckdb.from_arrow(table), duckdb.DuckDBPyRelation),
     ],
 )
 def test_each_kind_of_table_comes_back(place, make, kind):
