@@ -59,23 +59,22 @@ def race(benchmark, smoke):
         answer, first_call = timed(ours)
         theirs, peer_time = timed(peer)
         assert agree(answer, theirs) is not False
+        if smoke:
+            return
         del answer, theirs
         peer_times = [peer_time]
 
         def time_peer():
-            if not smoke and (peer_time < SLOW_SECONDS or len(peer_times) < 2):
+            if peer_time < SLOW_SECONDS or len(peer_times) < 2:
                 peer_times.append(timed(peer)[1])
 
-        benchmark.pedantic(ours, setup=time_peer, rounds=1 if smoke else ROUNDS)
+        benchmark.pedantic(ours, setup=time_peer, rounds=ROUNDS)
         best = benchmark.stats.stats.min
         ratio = min(peer_times) / best
         RACES.append(
             (job, peer_name, min(peer_times) / rows * 1e9, best / rows * 1e9, ratio, floor, first_call)
         )
-        assert smoke or floor is None or ratio >= floor, (
-            f"{job}: {ratio:.1f} times {peer_name}, floor {floor}"
-        )
-        return best
+        assert floor is None or ratio >= floor, f"{job}: {ratio:.2f} times {peer_name}, floor {floor}"
 
     return run
 
@@ -98,7 +97,7 @@ def pytest_terminal_summary(terminalreporter):
     write("|---|---|--:|--:|--:|--:|--:|")
     for job, peer, theirs, ours, ratio, floor, first in RACES:
         bar = "" if floor is None else f"{floor:g}x" + " MISSED" * (ratio < floor)
-        write(f"| {job} | {peer} | {theirs:,.1f} | {ours:,.1f} | {ratio:,.1f}x | {bar} | {first:.2f} |")
+        write(f"| {job} | {peer} | {theirs:,.1f} | {ours:,.1f} | {ratio:,.2f}x | {bar} | {first:.2f} |")
     write("\n| Job | Measured | Limit |\n|---|--:|--:|")
     for job, measured, at_most, unit in LIMITS:
         bar = "" if at_most is None else f"{at_most:,.4g} {unit}" + " MISSED" * (measured > at_most)

@@ -25,7 +25,7 @@ def shared_data():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A file's tests share kernels, so one worker takes them all and compiles each once."""
+    """A file's tests share kernels, so one worker takes them all. The manual's pages fill the gaps."""
     for item in items:
-        if not item.get_closest_marker("xdist_group"):
+        if not item.get_closest_marker("xdist_group") and item.path.name != "test_docs.py":
             item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}.{item.path.stem}"))
