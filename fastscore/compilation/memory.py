@@ -47,7 +47,7 @@ def gather_four(array: Any, indices: Bits, offset: int) -> Any:
 def scatter_add(array: Any, slots: Any, index: int, values: tuple[Lanes, ...]) -> Any:
     """For each lane in turn, add its n `values` to the n floats from array[n * slots[index + lane]] on.
 
-    n is a power of two up to WIDTH.
+    n is a multiple of 4.
     """
 
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 from fastscore.columns.arrays import size_in_bytes
 from fastscore.columns.types import is_list
 
-BATCH_ROWS = 131_072
+BATCH_ROWS = 262_144  # each batch holds the GIL for a third of a millisecond
 BATCH_BYTES = 8 << 20  # bounds memory where rows are wide, as those of ensembles are
 
 # glibc gives freed memory back to the system once it exceeds twice the largest block ever freed, so each
@@ -16,9 +16,9 @@ BATCH_BYTES = 8 << 20  # bounds memory where rows are wide, as those of ensemble
 np.empty(2 * BATCH_BYTES, np.uint8)
 
 
-def batch_rows(total_bytes: int, rows: int, most: int = BATCH_ROWS) -> int:
+def batch_rows(total_bytes: int, rows: int) -> int:
     """The rows that a batch should hold, for data of this size."""
-    return max(1, min(most, BATCH_BYTES * rows // max(total_bytes, 1)))
+    return max(1, min(BATCH_ROWS, BATCH_BYTES * rows // max(total_bytes, 1)))
 
 
 def resized(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

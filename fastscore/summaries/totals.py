@@ -188,7 +188,7 @@ def summed(
     for index, values in enumerate(scores.values()):
         if isinstance(values, tuple):
             lower = counted(values[0])
-            upper = lower[:0] if values[1] is values[0] else counted(values[1])
+            upper = lower if values[1] is values[0] else counted(values[1])
             errors = np.zeros(totals.histogram.shape)
             if spread_over_bins(lower, upper, shares, codes, totals.histogram, errors):
                 lower, widths[index] = 0.5 * (lower + upper), upper - lower

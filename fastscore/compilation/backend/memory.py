@@ -130,26 +130,32 @@ def gather_four(typing: Any, array: Any, indices: Any, offset: Any) -> Any:
     return types.UniTuple(LANES, 4)(array, BITS, types.int64), emit
 
 
+def _transposed(builder: Any, four: list[Any]) -> list[Any]:
+    """IR: four vectors of four numbers, transposed by shuffles that each take one instruction."""
+    pairs = [
+        [_shuffle(builder, *four[n : n + 2], (odd, odd + 4, odd + 2, odd + 6)) for n in (0, 2)]
+        for odd in (0, 1)
+    ]
+    return [_shuffle(builder, *pair, (n, n + 1, n + 4, n + 5)) for n in (0, 2) for pair in pairs]
+
+
 @intrinsic
 def scatter_add(typing: Any, array: Any, slots: Any, index: Any, values: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vectors, count = cgutils.unpack_tuple(builder, arguments[3]), len(values)
-        # Interleaving log2(count) times puts each lane's values side by side.
-        zipped = [n // 2 + n % 2 * WIDTH for n in range(2 * WIDTH)]
-        for _ in range(count.bit_length() - 1):
-            pairs = zip(vectors[: count // 2], vectors[count // 2 :], strict=True)
-            vectors = [_shuffle(builder, *pair, zipped[n : n + WIDTH]) for pair in pairs for n in (0, WIDTH)]
-        first = _address(context, builder, slots, arguments[1], arguments[2], WIDTH)
-        for number in range(WIDTH):
-            vector, place = divmod(number * count, WIDTH)
-            own = _shuffle(builder, vectors[vector], vectors[vector], range(place, place + count))
-            slot = builder.sext(builder.load(builder.gep(first, [cgutils.int32_t(number)])), cgutils.intp_t)
-            address = _address(
-                context, builder, array, arguments[0], builder.mul(slot, slot.type(count)), count
-            )
-            address = builder.bitcast(address, own.type.as_pointer())
-            builder.store(builder.fadd(builder.load(address, align=8), own), address, align=8)
+        own_slots = _address(context, builder, slots, arguments[1], arguments[2], WIDTH)
+        for first in range(0, WIDTH, 4):
+            fours = [_shuffle(builder, vector, vector, range(first, first + 4)) for vector in vectors]
+            blocks = [_transposed(builder, fours[n : n + 4]) for n in range(0, count, 4)]
+            for number, parts in enumerate(zip(*blocks, strict=True), first):
+                slot = builder.load(builder.gep(own_slots, [cgutils.int32_t(number)]))
+                start = builder.mul(builder.zext(slot, cgutils.intp_t), cgutils.intp_t(count))
+                address = _address(context, builder, array, arguments[0], start, count)
+                address = builder.bitcast(address, parts[0].type.as_pointer())
+                for place, part in enumerate(parts):
+                    sums = builder.gep(address, [cgutils.int32_t(place)])
+                    builder.store(builder.fadd(builder.load(sums, align=8), part), sums, align=8)
         return context.get_dummy_value()
 
     return types.none(array, slots, types.int64, values), emit

@@ -17,8 +17,6 @@ from fastscore.where.conditions import Condition, arrow_translation
 _STRETCH_ROWS = 250_000
 # From a store they are fetched together until they fill one request, as Arrow's own scanner does.
 _REQUEST_BYTES = 32 << 20
-# Threads that read as well as score wait for the GIL more often, which longer batches make up for.
-_BATCH_ROWS = 262_144
 # Without a read buffer, Arrow loads each column of a row group whole, however large.
 _BUFFER_BYTES = 1 << 16
 _PAGE_BYTES = 1 << 20  # the limit that most writers keep to
@@ -162,4 +160,4 @@ def _batch_rows(groups: list[pq.RowGroupMetaData], leaves: list[int]) -> int:
     """Count values, not stored bytes, since well-compressed lists swell when they are read."""
     widest = max(groups, key=lambda group: group.total_byte_size / max(group.num_rows, 1))
     values = sum(widest.column(index).num_values for index in leaves)
-    return batch_rows(8 * values, max(widest.num_rows, 1), _BATCH_ROWS)
+    return batch_rows(8 * values, max(widest.num_rows, 1))
