@@ -11,6 +11,7 @@ from functools import partial
 
 import pyarrow as pa
 
+from fastscore.columns.dates import date_order
 from fastscore.columns.origin import Located, Origin
 from fastscore.columns.schemas import select_fields
 from fastscore.columns.types import is_text
@@ -19,6 +20,7 @@ from fastscore.sources.files.csv.file import open_csv
 from fastscore.sources.files.csv.roles import ColumnRoles
 from fastscore.sources.files.ipc import IpcContents
 from fastscore.sources.files.markers import FINISHED, Folders, unfinished
+from fastscore.sources.files.mixed_labels import as_label
 from fastscore.sources.files.parquet import ParquetContents
 from fastscore.sources.files.schema import OpenFile, SharedSchema, as_shared, constant
 from fastscore.sources.reader import Piece, Reader
@@ -61,7 +63,10 @@ class Files(Reader):
         kept = self._unskipped(declared)
         contents = self._open(kept or self.listed[:1])  # without any file, there would be no columns
         self.opened = self._numbered(kept, contents)
-        self._shared = SharedSchema(self.opened or [OpenFile(self.listed[0], contents[0], 0)], declared)
+        labels = {*options.roles.named} - {*options.roles.numbers, *options.roles.outcomes}
+        self._shared = SharedSchema(
+            self.opened or [OpenFile(self.listed[0], contents[0], 0)], declared, labels
+        )
         self.schema, self.mixed_widths = self._shared.schema, self._shared.mixed_widths
         counts = [one.contents.rows for one in self.opened]
         self.rows = None if None in counts else sum(count or 0 for count in counts)
@@ -191,6 +196,8 @@ class Files(Reader):
     def _pushed_down(self, stored: Mapping[str, pa.DataType]) -> Condition | None:
         """Statistics say nothing of a column that is read as another kind of value than is stored."""
         where = self._options.where
+        if where and not self._shared.mixed_labels.keys().isdisjoint(where.columns):
+            return None
         shared = (field for field in self.schema if where and field.name in where.columns)
         changed = (
             f for f in shared if stored.get(f.name, f.type) != f.type and f.name not in self.mixed_widths
@@ -205,6 +212,14 @@ class Files(Reader):
         constants: dict[str, pa.Array] = {}
 
         def column(batch: pa.RecordBatch, name: str, kind: pa.DataType) -> pa.Array:
+            if name in self._shared.mixed_labels and name in one.fields:
+                own = (
+                    batch.column(name) if name in stored else pa.repeat(one.file.partition[name], len(batch))
+                )
+                try:
+                    return as_label(own, kind, date_order(one.fields[name]))
+                except ValueError as error:
+                    raise ValueError(f"column {name!r} of {place}: {error}") from None
             if name in stored:
                 return as_shared(batch.column(name), kind, name in labels)
             if name not in constants or len(constants[name]) < len(batch):

@@ -1,7 +1,7 @@
 """One schema for files that may each store other columns, in other types."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,8 @@ from fastscore.columns.schemas import as_drawn, select_fields
 from fastscore.columns.types import common_type, is_narrower
 from fastscore.errors import unknown
 from fastscore.sources.files.contents import Contents, DataFile
-from fastscore.sources.files.partitions import is_partition
+from fastscore.sources.files.mixed_labels import label_type
+from fastscore.sources.files.partitions import hive_keys, is_partition
 
 
 class OpenFile(NamedTuple):
@@ -32,7 +33,7 @@ class OpenFile(NamedTuple):
 class SharedSchema:
     """Each column has the type that holds all files' values, unless a Dataset has `declared` another."""
 
-    def __init__(self, files: Sequence[OpenFile], declared: pa.Schema | None) -> None:
+    def __init__(self, files: Sequence[OpenFile], declared: pa.Schema | None, labels: Set[str]) -> None:
         # One file for each distinct set of columns. An empty file's columns count only if all are empty.
         filled = [one for one in files if one.contents.rows != 0] or files
         layouts = {(one.contents.schema, *one.file.partition): one for one in reversed(filled)}
@@ -46,6 +47,13 @@ class SharedSchema:
         for one, fields in self._layouts:
             for name, field in fields.items():
                 self._stored[name].setdefault(field.type, (field, one.file))
+        kinds = {name: list(stored) for name, stored in self._stored.items() if name in labels}
+        # The `labels` that only respelling gives one type, with that type.
+        self.mixed_labels = {
+            name: kind
+            for name, own in kinds.items()
+            if declared is None and common_type(own) is None and (kind := label_type(own))
+        }
         self.schema = pa.schema(
             map(self._field, self._stored) if declared is None else map(self._as_declared, declared)
         )
@@ -57,6 +65,8 @@ class SharedSchema:
 
     def _field(self, name: str) -> pa.Field:
         """A column without a common type is an error only once it is read."""
+        if name in self.mixed_labels:
+            return pa.field(name, self.mixed_labels[name])
         first, _ = next(iter(self._stored[name].values()))
         kind = common_type(list(self._stored[name])) or first.type
         return first.with_nullable(True) if kind == first.type else pa.field(name, kind)
@@ -74,8 +84,9 @@ class SharedSchema:
             if (absent := next((name for name in columns if name not in fields), None)) is not None:
                 error = unknown("column", absent, fields, str(one.file.location))
                 folders = [name for name in one.file.name.split("/")[:-1] if not is_partition(name)]
-                if absent not in self.schema.names and folders:
-                    advice = f"If folders such as {folders[0]!r} hold it, name them with partitions="
+                named = one.file.partition.keys() - hive_keys(one.file.name)
+                if absent not in self.schema.names and len(folders) > len(named):
+                    advice = f"If folders such as {folders[len(named)]!r} hold it, name them with partitions="
                     raise ValueError(f"{error}{'' if str(error).endswith('?') else '.'} {advice}")
                 raise error
         select_fields(self.schema, columns)
@@ -85,7 +96,7 @@ class SharedSchema:
             stored = set(one.contents.schema.names)
             select_fields(one.contents.schema, filter(stored.__contains__, columns), str(one.file.location))
         for name in columns if self._declared is None else ():
-            if common_type(list(self._stored[name])) is None:
+            if name not in self.mixed_labels and common_type(list(self._stored[name])) is None:
                 listed = (f"{kind} in {file.location}" for kind, (_, file) in self._stored[name].items())
                 raise ValueError(f"column {name!r} is {' but '.join(listed)}")
 
