@@ -78,16 +78,21 @@ def _number(columns: list[pa.Array]) -> tuple[np.ndarray | None, pa.Array]:
             if low == high:
                 continue
             codes = np.zeros(rows, np.int32) if codes is None else codes
-            pairs = len(first_rows) * (high - low + 1)
-            first_rows = np.empty(min(rows, pairs), np.int32)
-            if pairs <= 4 * rows:
-                count = _split_dense(values, codes, low, high, np.full(pairs, -1, np.int32), first_rows)
-            else:
-                bits = (2 * rows).bit_length()
-                table, seen = np.full(1 << bits, -1, np.int32), np.empty((rows, 2), np.int64)
-                count = _split_hashed(values, codes, bits, table, seen, first_rows)
-            first_rows = first_rows[:count]
+            first_rows = _split(codes, len(first_rows), values, low, high)
     return codes, pa.Array.from_buffers(pa.int32(), len(first_rows), [None, pa.py_buffer(first_rows)])
+
+
+def _split(codes: np.ndarray, groups: int, values: np.ndarray, low: int, high: int) -> np.ndarray:
+    """Renumber `codes` by the distinct pairs of code and value, and give each new group's first row."""
+    rows, pairs = len(codes), groups * (high - low + 1)
+    first_rows = np.empty(min(rows, pairs), np.int32)
+    if pairs <= 4 * rows:
+        count = _split_dense(values, codes, low, high, np.full(pairs, -1, np.int32), first_rows)
+    else:
+        bits = (2 * rows).bit_length()
+        table, seen = np.full(1 << bits, -1, np.int32), np.empty((rows, 2), np.int64)
+        count = _split_hashed(values, codes, bits, table, seen, first_rows)
+    return first_rows[:count]
 
 
 def _as_integers(array: pa.Array) -> Iterator[np.ndarray]:
@@ -102,7 +107,8 @@ def _as_integers(array: pa.Array) -> Iterator[np.ndarray]:
     elif array.null_count == len(array):
         return
     elif pa.types.is_floating(kind):
-        yield canonical_floats(array).astype(np.float64, copy=False).view(np.int64)
+        # Numbered on their own first, coordinates such as latitude and longitude then pair up densely.
+        yield np.asarray(pc.dictionary_encode(_bits_of(canonical_floats(array))).indices)
         if array.null_count:
             yield np.asarray(array.is_null())
     elif (pa.types.is_integer(kind) or pa.types.is_temporal(kind)) and kind.bit_width <= 64:
@@ -120,6 +126,10 @@ def _as_integers(array: pa.Array) -> Iterator[np.ndarray]:
         yield from _as_integers(pc.dictionary_encode(array).indices)
 
 
+def _bits_of(floats: np.ndarray) -> np.ndarray:
+    return floats.view(f"i{floats.itemsize}")
+
+
 @kernel(reads(int64))
 def _extremes(values: np.ndarray) -> tuple[int, int]:
     low = high = values[0]
@@ -132,7 +142,7 @@ def _extremes(values: np.ndarray) -> tuple[int, int]:
 def _split_dense(
     values: np.ndarray, codes: np.ndarray, low: int, high: int, table: np.ndarray, first_rows: np.ndarray
 ) -> int:
-    """Renumber `codes` by the distinct pairs of code and value, in a table with a slot for each pair."""
+    """In a table with a slot for each pair."""
     count = 0
     for row in range(len(values)):
         slot = np.uint64(codes[row] * (high - low + 1) + (values[row] - low))
@@ -152,7 +162,7 @@ def _split_hashed(
     seen: np.ndarray,
     first_rows: np.ndarray,
 ) -> int:
-    """The same for values that lie far apart, in a hash table of 2**bits slots."""
+    """For values that lie far apart, in a hash table of 2**bits slots."""
     last_slot = len(table) - 1
     count = 0
     for row in range(len(values)):

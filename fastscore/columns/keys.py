@@ -32,9 +32,10 @@ def take_keys(array: pa.Array, rows: pa.Array) -> pa.Array:
 
 def canonical_floats(array: pa.Array) -> np.ndarray:
     """The values with -0.0 as 0.0, and every NaN and null as the same NaN."""
-    values = array.to_numpy(zero_copy_only=False)
     with np.errstate(invalid="ignore"):
-        return np.where(values != values, np.nan, values + 0)
+        values = array.to_numpy(zero_copy_only=False) + 0
+    values[np.isnan(values)] = np.nan
+    return values
 
 
 def _take(array: pa.Array, rows: pa.Array) -> pa.Array:

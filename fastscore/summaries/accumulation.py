@@ -17,10 +17,10 @@ import pyarrow as pa
 from fastscore.columns.grouping import Groups, group_rows
 from fastscore.summaries.totals import Part, Rows, Totals, check_groups, group_bytes, most_groups
 
-_CHUNK_BYTES = 8 << 20
+_CHUNK_BYTES = 4 << 20
 _PART_BYTES = 16 << 10  # what handling one part costs, in the time that so many of its bytes take
-_LEAST_BACKLOG, _SMALL_BACKLOG = 1 << 20, 32 << 20  # bytes
-_BACKLOG_SHARE = 0.25  # of the bytes of many groups
+_LEAST_BACKLOG, _SMALL_BACKLOG = 1 << 20, 16 << 20  # bytes
+_BACKLOG_SHARE = 0.125  # of the bytes of many groups
 
 
 class _Chunk(NamedTuple):

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from fastscore.columns.origin import Origin
 from fastscore.columns.strided import strided_lists
 from fastscore.columns.values import show
-from fastscore.sources.batching import BATCH_BYTES, BATCH_ROWS
+from fastscore.sources.batching import BATCH_BYTES
 from fastscore.sources.grids.cuts import (
     Box,
     Edges,
@@ -34,6 +34,8 @@ from fastscore.sources.grids.stored import Stored
 
 # A block holds all the members of its cases. If those lie in many large chunks, it takes a part of each.
 MOST_BLOCK_BYTES = 72 << 20
+# Fewer than a table's, since in a map each row is a group, whose results wait to be merged.
+BATCH_ROWS = 131_072
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +129,7 @@ class Grid:
 
     @property
     def _batch_rows(self) -> int:
-        """More than a table's, since a batch's members are only a view. Vectors are copied."""
+        """More bytes than a table's, since a batch's members are only a view. Vectors are copied."""
         return self._rows_in(BATCH_BYTES if self.whole else 4 * BATCH_BYTES)
 
     def _rows_in(self, size: int) -> int:
