@@ -43,6 +43,15 @@ def positions_of(ours: xr.DataArray, theirs: xr.DataArray, owner: str) -> np.nda
     return positions.astype(np.int64).reshape(ours.shape)
 
 
+def are_same(ours: xr.DataArray, theirs: xr.DataArray) -> bool:
+    """Whether two coordinates of one length agree at each position, but for rounding and whole turns."""
+    if not {ours.dtype.kind, theirs.dtype.kind} <= set("iuf"):
+        return ours.variable.equals(theirs.variable)
+    turns = _TURNS if _is_longitude(ours) else (0,)
+    found, own = (_nearest(side.values, np.unique(theirs.values), turns) for side in (ours, theirs))
+    return np.array_equal(found, own)
+
+
 def with_longitudes_of(first: xr.Dataset, other: xr.Dataset) -> xr.Dataset:
     """`other`, with each longitude that is 360 from one of the first's spelt as that is."""
     for name in {*first.indexes} & {*other.indexes} & {*first.dims} & {*other.dims}:

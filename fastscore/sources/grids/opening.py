@@ -108,6 +108,15 @@ def _combined(datasets: list[Any]) -> Any:
             "reading several grids as one needs the extra: pip install 'fastscore-engine[dask]'"
         )
     lazy = [one.chunk(_stored_chunks(one)) for one in datasets]
+    # A file for each start or member has that as a single label, along which the files are laid.
+    labels = {name: [one.coords.get(name) for one in datasets] for name in datasets[0].coords}
+    single = {
+        name: own for name, own in labels.items() if all(one is not None and not one.ndim for one in own)
+    }
+    if axes := [
+        name for name, own in single.items() if name != "valid_time" and len({o.item() for o in own}) > 1
+    ]:
+        lazy = [one.expand_dims(axes) for one in lazy]
     options: Any = {"data_vars": "minimal", "coords": "different", "compat": "equals", "join": "exact"}
     try:
         return xr.combine_by_coords(lazy, combine_attrs="identical", **options)

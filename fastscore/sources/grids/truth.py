@@ -1,5 +1,6 @@
 """Another grid, such as the truth, whose variables are matched to the data's by label."""
 
+import re
 from collections.abc import Collection, Mapping
 
 import numpy as np
@@ -8,12 +9,15 @@ import xarray as xr
 from fastscore.errors import unknown
 from fastscore.sources.grids.cuts import Indexes, as_array, as_indexer
 from fastscore.sources.grids.fields import ABSENT, Field, Places
-from fastscore.sources.grids.labels import is_time, positions_of
+from fastscore.sources.grids.labels import are_same, is_time, positions_of
 from fastscore.sources.grids.selection import names_in
 from fastscore.sources.grids.stored import Stored
 
 TRUTH = "truth="
 VALID_TIME = "valid_time"
+
+_LEAD_NAME = re.compile(r"(?i)lead|^(step|horizon|fhr|forecast_?(hour|period)s?)$")
+_LEVEL_NAME = re.compile(r"(?i)lev(el)?$|isobaric|pressure|height|depth")
 
 
 class Matched:
@@ -58,6 +62,7 @@ class Matched:
             name
             for name, label in single.items()
             if name in self._on
+            or (_LEVEL_NAME.search(name) and name in self._data.coords and not self._data[name].ndim)
             or (
                 name in varying and name not in within and label.dtype.kind not in ("mM" if self._on else "m")
             )
@@ -69,9 +74,10 @@ class Matched:
         if ours not in names_in(self._data) or ours in within:
             if len(kept) == 1:
                 return Places((), np.array(kept[0]))
+            example = VALID_TIME if is_time(self.dataset[theirs]) else "<coordinate>"
             raise ValueError(
                 f"{self._owner} has a dimension {dim!r}, which the forecasts' cases lack. Select one of its "
-                f"labels, or name their coordinate for it, as in on={{'valid_time': {dim!r}}}"
+                f"labels, or name their coordinate for it, as in on={{{example!r}: {dim!r}}}"
             )
         labels = self._data[ours]
         is_labelled = ours in self._data.variables and theirs in self.dataset.variables
@@ -87,6 +93,7 @@ class Matched:
             labels = labels.isel({own: as_indexer(self._picks[own]) for own in dims})
             positions = positions_of(labels.compute(), self.dataset[theirs].compute(), self._owner)
         else:
+            self._refuse_other_points(dim)
             positions = as_array(self._picks[dims[0]])
         if len(kept) < self.dataset[theirs].size:
             positions = np.where(np.isin(positions, kept), positions, ABSENT)
@@ -94,16 +101,30 @@ class Matched:
             return Places(dims, range(positions[0], positions[-1] + 1))
         return Places(dims, positions)
 
+    def _refuse_other_points(self, dim: str) -> None:
+        """A dimension without labels goes by position, which the coordinates along it must bear out."""
+        for name in self._data.coords.keys() & self.dataset.coords.keys():
+            ours, theirs = self._data[name], self.dataset[name]
+            if ours.dims == theirs.dims == (dim,) and not are_same(ours, theirs):
+                raise ValueError(
+                    f"the grids do not match: {dim!r} has no labels, and its coordinate {name!r} differs "
+                    f"between the data and {self._owner}. Name a coordinate that identifies its points in on="
+                )
+
     def _refuse_other_times(self, labels: xr.DataArray) -> None:
         """Many archives call the start of a forecast `time`, as the truth calls the time that it is for."""
-        is_axis = labels.dtype.kind in "MO" and is_time(labels) and labels.dims == (labels.name,)
+        is_axis = labels.dtype.kind in "MO" and is_time(labels) and labels.dims in ((), (labels.name,))
         if not is_axis or self._owner != TRUTH:
             return
         others = {str(name): one for name, one in self._data.coords.items() if name not in self.dataset.dims}
-        rivals = [name for name, one in others.items() if one.ndim and is_time(one)]
-        rivals = [name for name in rivals if name == VALID_TIME or others[name].ndim > 1]
-        has_leads = any(one.dtype.kind == "m" and one.dims == (name,) for name, one in others.items())
-        if labels.name != VALID_TIME and (rivals or has_leads):
+        rivals = [
+            name
+            for name, one in others.items()
+            if is_time(one)
+            and (name == VALID_TIME or one.ndim > 1)
+            and not one.variable.equals(labels.variable)
+        ]
+        if labels.name != VALID_TIME and (rivals or any(map(_is_lead, others.values()))):
             raise ValueError(
                 f"the data's {labels.name!r} may be the start of a forecast or the time that it is for. "
                 f"Write on={{{(rivals or [VALID_TIME])[0]!r}: {labels.name!r}}} if it is the start, or else "
@@ -111,16 +132,23 @@ class Matched:
             )
 
 
+def _is_lead(labels: xr.DataArray) -> bool:
+    """A dimension or a single label that looks ahead: as a duration, or as a number that is named so."""
+    is_counted = labels.dtype.kind in "iuf" and _LEAD_NAME.search(str(labels.name))
+    is_axis = labels.dims in ((), (labels.name,))
+    return bool(is_axis and (labels.dtype.kind == "m" or is_counted) and labels.values.astype(bool).any())
+
+
 def with_valid_time(dataset: xr.Dataset) -> xr.Dataset:
-    """With one dimension of times and one of durations, their sum is the coordinate `valid_time`."""
-    starts, leads = (
-        [
-            one.variable
-            for name, one in dataset.coords.items()
-            if one.dims == (name,) and one.dtype.kind == kind
-        ]
-        for kind in "Mm"
-    )
+    """With one axis of times and one of durations, their sum is the coordinate `valid_time`."""
+    starts, leads = _axes(dataset, "M"), _axes(dataset, "m")
     if VALID_TIME in names_in(dataset) or len(starts) != 1 or len(leads) != 1:
         return dataset
     return dataset.assign_coords({VALID_TIME: starts[0].to_base_variable() + leads[0].to_base_variable()})
+
+
+def _axes(dataset: xr.Dataset, kind: str) -> list[xr.Variable]:
+    """The dimensions whose labels are of this NumPy kind, or else the single labels that `sel` leaves."""
+    coords = {name: one.variable for name, one in dataset.coords.items() if one.dtype.kind == kind}
+    dimensions = [one for name, one in coords.items() if one.dims == (name,)]
+    return dimensions or [one for one in coords.values() if not one.ndim]
