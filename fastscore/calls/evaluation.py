@@ -30,9 +30,9 @@ from fastscore.engines.engine import EngineSource
 from fastscore.families import Forecast
 from fastscore.families.forecast import checked
 from fastscore.families.parameters import column_name
-from fastscore.output.folder import check_apart
+from fastscore.output.folder import check_apart, check_only_models
 from fastscore.output.planning import OutputJob
-from fastscore.output.writing import write_scores
+from fastscore.output.writing import Target, write_scores
 from fastscore.scoring.plan import Plan
 from fastscore.sources.local import LocalSource
 from fastscore.sources.source import Source
@@ -43,6 +43,7 @@ from fastscore.system.locations import Location, PathOrUri, locate
 from fastscore.system.threads import thread_count
 from fastscore.tables.join_keys import joined_names
 from fastscore.tables.labels import drawn_key
+from fastscore.tables.sentinels import all_without_sentinels, sentinel_words
 from fastscore.where.parsing import parse_where
 
 
@@ -96,9 +97,14 @@ def score(
     }
     if folder is None:
         return stacked_rows({name: scored for name, (scored, _) in jobs.items()}, threads)
-    for name, (scored, plan) in jobs.items():
-        place = folder if name is None else folder / f"{MODEL}={quote(name, safe='')}"
-        _write(scored, plan, place, shared, overwrite, keep_orphans)
+    if None not in jobs:
+        check_only_models(folder, f"{MODEL}=")
+    places = (folder if name is None else folder / f"{MODEL}={quote(name, safe='')}" for name in jobs)
+    targets = [
+        _target(scored, plan, place, shared, overwrite, keep_orphans)
+        for (scored, plan), place in zip(jobs.values(), places, strict=True)
+    ]
+    write_scores(targets, threads)
     return Path(folder.path) if folder.is_local else output
 
 
@@ -117,9 +123,9 @@ def _scored(
     return source.with_step(Step(tuple(needed.names), rows.schema, rows.columns)), plan
 
 
-def _write(
+def _target(
     scored: Source, plan: Plan, folder: Location, shared: ScoringKeywords, overwrite: bool, keep_orphans: bool
-) -> None:
+) -> Target:
     if not isinstance(scored, LocalSource):
         raise ValueError(
             "output= writes from this machine, while the rows are on the workers: "
@@ -135,8 +141,9 @@ def _write(
         overwrite=overwrite,
         keep_orphans=keep_orphans,
         key=as_names(shared["key"], "key") or tuple(joined_names(shared["on"])),
+        without_sentinels=partial(all_without_sentinels, sentinel_words(shared["missing"])),
     )
-    write_scores(scored, folder, job, shared["threads"])
+    return Target(scored, folder, job)
 
 
 @with_shared_keywords

@@ -1,7 +1,7 @@
 """Compare the rows that a folder holds with those that a run would write."""
 
 import operator
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from fastscore.columns.arrays import decoded
 from fastscore.columns.hashing import hash_keys
 from fastscore.columns.origin import Origin
 from fastscore.columns.schemas import select_fields
-from fastscore.columns.types import is_list
+from fastscore.columns.types import is_list, is_text
 from fastscore.output.folder import Record
 from fastscore.sources.disk import spill
 from fastscore.sources.files.contents import DataFile
@@ -21,6 +21,8 @@ from fastscore.sources.files.markers import Folders
 from fastscore.sources.files.reader import FileOptions, Files
 from fastscore.sources.local import LocalSource
 from fastscore.system.locations import Location
+
+View = Callable[[pa.RecordBatch], pa.RecordBatch]  # what is compared of both sides' rows
 
 _HASHES = pa.schema([("", pa.int64())])
 
@@ -68,16 +70,36 @@ def rows_of(file: Any, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
 
 
 def count_lost(
-    earlier: Location, rows: Iterable[pa.RecordBatch], columns: Sequence[str], threads: int | None
+    earlier: Location,
+    rows: Iterable[pa.RecordBatch],
+    columns: Sequence[str],
+    threads: int | None,
+    view: View | None = None,
 ) -> int:
     """How many rows of the Parquet file `earlier` are not among `rows`, judged by `columns`."""
     with earlier.filesystem.open_input_file(earlier.path) as handle:
         sides = {"old": rows_of(handle, columns), "new": rows}
-        tables = {name: (_HASHES, map(_row_hashes, batches)) for name, batches in sides.items()}
+        tables = {
+            name: (_HASHES, map(_row_hashes, map(view, batches) if view else batches))
+            for name, batches in sides.items()
+        }
         (count,) = spill.query(
             "SELECT count(*) FROM (FROM old EXCEPT ALL FROM new)", tables, _HASHES, threads
         )
     return count[0][0].as_py()
+
+
+def view_of_first_release(earlier: Location, source: LocalSource, without_sentinels: View) -> View:
+    """Version 0.1 wrote null for `missing=` values, text for some dates and floats, and Periods as such."""
+    with earlier.filesystem.open_input_file(earlier.path) as handle:
+        was_text = {field.name: is_text(field.type) for field in pq.read_schema(handle)}
+    alike = {field.name for field in source.returned if was_text.get(field.name) == is_text(field.type)}
+
+    def view(batch: pa.RecordBatch) -> pa.RecordBatch:
+        names = batch.schema.names
+        return without_sentinels(batch.select([name for name in names if name in alike] or names))
+
+    return view
 
 
 def has_values(file: Location, column: str) -> bool:

@@ -133,6 +133,15 @@ def check_apart(output: Location, data: Any) -> None:
                 raise ValueError(f"the output {output} overlaps the input {given}: use a separate folder")
 
 
+def check_only_models(root: Location, prefix: str) -> None:
+    """Beside a folder for each model, any other scores would be read with theirs and count twice."""
+    for info in root.listing() if root.info().type == FileType.Directory else ():
+        if not info.base_name.startswith((prefix, ".")):
+            raise FileExistsError(
+                f"{root} holds {info.base_name}, which is no model's folder: use a new or empty one"
+            )
+
+
 @contextmanager
 def locked(folder: Location) -> Iterator[None]:
     """Keep a second run out of a local folder. The lock dies with the process, so none is left behind."""

@@ -27,6 +27,7 @@ class OutputJob:
     overwrite: bool
     keep_orphans: bool
     key: tuple[str, ...]  # columns that say which forecast a row is
+    without_sentinels: comparing.View  # puts null for the values named in `missing=`
 
 
 class Due(NamedTuple):
@@ -165,9 +166,12 @@ class Planner:
             raise self._refusal(name, "the scores of other input")
 
     def _lost(self, name: str, rows: Any, columns: Sequence[str]) -> int:
+        record, file, view = self._folder.records[name], self._folder.location / name, None
         if not columns:
-            return self._folder.records[name]["rows"]
-        return comparing.count_lost(self._folder.location / name, rows, columns, self._threads)
+            return record["rows"]
+        if "added" not in record:
+            view = comparing.view_of_first_release(file, self._source, self._job.without_sentinels)
+        return comparing.count_lost(file, rows, columns, self._threads, view)
 
     def _refuse_loss(self, name: str, lost: int) -> None:
         if lost > 0:

@@ -3,8 +3,10 @@
 import json
 import logging
 import os
-from collections.abc import Callable
-from typing import BinaryIO
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import partial
+from typing import BinaryIO, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -26,26 +28,52 @@ from fastscore.system.locations import Location
 from fastscore.system.threads import ordered_map, thread_count
 
 
-def write_scores(source: LocalSource, location: Location, job: OutputJob, threads: int | None) -> None:
-    """Every refusal comes before the first change to the folder."""
-    check_storable(source)
-    with locked(location):
-        folder = OutputFolder(location, job.where)
-        planner, files = Planner(source, folder, job, threads), source.reader
-        is_whole = not source.pipeline.filtered_by
-        if isinstance(files, Files) and files.opened:
-            written = _write_each_file(source, files, folder, planner, threads)
-            is_whole |= {output_name(file.name) for file in files.listed} <= {*folder.records, *written}
-        elif isinstance(files, Files) and any(record["rows"] for record in folder.records.values()):
-            raise FileExistsError(
-                f"this run has no rows at all, since no partition passes where=; {location} stays as it is"
-            )
-        else:
-            written = _write_one_file(source, folder, planner, threads)
-        is_finished = folder.finish(planner.removed, is_whole)
+class Target(NamedTuple):
+    source: LocalSource
+    location: Location
+    job: OutputJob
+
+
+def write_scores(targets: Sequence[Target], threads: int | None) -> None:
+    """Plan all folders before any is changed. Only a single file's rows are checked as it is written."""
+    for target in targets:
+        check_storable(target.source)
+    with ExitStack() as locks:
+        for target in targets:
+            locks.enter_context(locked(target.location))
+        for write in [_planned(*target, threads) for target in targets]:
+            write()
+
+
+def _planned(
+    source: LocalSource, location: Location, job: OutputJob, threads: int | None
+) -> Callable[[], None]:
+    """What writes the folder, once nothing speaks against that."""
+    folder = OutputFolder(location, job.where)
+    planner, files = Planner(source, folder, job, threads), source.reader
+    is_whole = not source.pipeline.filtered_by
+    if isinstance(files, Files) and files.opened:
+        schema = storable_schema(source, threads)
+        dues = planner.each_file(files, schema.serialize().to_pybytes().hex())
+        present = {*folder.records, *(due.record["name"] for due in dues)}
+        is_whole |= {output_name(file.name) for file in files.listed} <= present
+        write = partial(_write_each_file, source, files, dues, schema, folder, planner, threads)
+    elif isinstance(files, Files) and any(record["rows"] for record in folder.records.values()):
+        raise FileExistsError(
+            f"this run has no rows at all, since no partition passes where=; {location} stays as it is"
+        )
+    else:
+        if has_nanoseconds(source.returned):  # which takes a pass of its own
+            source = source.in_fixed_order(source.schema.names)
+        write = partial(_write_one_file, planner.one_file(source), folder, planner, threads)
+    return lambda: _finish(folder, planner, write(), is_whole)
+
+
+def _finish(folder: OutputFolder, planner: Planner, written: dict[str, int], is_whole: bool) -> None:
+    is_finished = folder.finish(planner.removed, is_whole)
     kept = {name: record["rows"] for name, record in folder.records.items() if name not in planner.removed}
     logging.getLogger("fastscore").info(
-        f"{location} holds {sum((kept | written).values()):,} rows. Files: {len(written):,} written, "
+        f"{folder.location} holds {sum((kept | written).values()):,} rows. Files: {len(written):,} written, "
         f"{len(kept.keys() - written.keys()):,} up to date, {len(planner.removed):,} removed."
         + " An earlier run with another filter is still unfinished."
         * (not is_finished)
@@ -53,10 +81,14 @@ def write_scores(source: LocalSource, location: Location, job: OutputJob, thread
 
 
 def _write_each_file(
-    source: LocalSource, files: Files, folder: OutputFolder, planner: Planner, threads: int | None
+    source: LocalSource,
+    files: Files,
+    dues: Sequence[Due],
+    schema: pa.Schema,
+    folder: OutputFolder,
+    planner: Planner,
+    threads: int | None,
 ) -> dict[str, int]:
-    schema = storable_schema(source, threads)
-    dues = planner.each_file(files, schema.serialize().to_pybytes().hex())
     if dues or planner.removed:
         folder.begin()
     outer = thread_count(threads, files.thread_bytes(files.schema.names))
@@ -70,18 +102,14 @@ def _write_each_file(
     return written
 
 
-def _write_one_file(
-    source: LocalSource, folder: OutputFolder, planner: Planner, threads: int | None
-) -> dict[str, int]:
-    if has_nanoseconds(source.returned):  # which takes a pass of its own
-        source = source.in_fixed_order(source.schema.names)
-    due = planner.one_file(source)
-
+def _write_one_file(due: Due, folder: OutputFolder, planner: Planner, threads: int | None) -> dict[str, int]:
     def check(draft: BinaryIO, rows: int) -> None:
         planner.check_draft(due, draft, rows)
         folder.begin()
 
-    return {SINGLE_FILE: _write(due, folder, storable_schema(source, threads), thread_count(threads), check)}
+    return {
+        SINGLE_FILE: _write(due, folder, storable_schema(due.rows, threads), thread_count(threads), check)
+    }
 
 
 def _write(

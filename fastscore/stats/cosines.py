@@ -26,7 +26,7 @@ class Waves(NamedTuple):
 
 def too_short(times: int, horizon: int) -> str:
     """Why a series has no standard error."""
-    return f"too few rows: found {times} times, and a test at a horizon of {horizon} needs {3 * horizon + 1}"
+    return f"too few rows: a test at a horizon of {horizon} needs {3 * horizon + 1} times, and found {times}"
 
 
 def standard_errors(series: Floats, horizon: int, *, persistent: bool = True) -> tuple[Floats, Floats]:

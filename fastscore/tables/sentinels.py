@@ -39,13 +39,27 @@ def without_sentinels(source: Source, columns: Sequence[str], words: Sequence[st
     if not words:
         return source
     schema = pa.schema([(field.name, _blanked_type(field.type)) for field in source.select(columns)])
+    names = tuple(schema.names)
+    blank = partial(_blank_columns, names, tuple(words), _numbers(words))
+    return source.with_step(Step(names, schema, blank))
+
+
+def all_without_sentinels(words: Sequence[str], batch: pa.RecordBatch) -> pa.RecordBatch:
+    """The batch with null wherever any column holds one of `words`."""
+    names = batch.schema.names
+    return (
+        pa.record_batch(_blank_columns(names, words, _numbers(words), batch, Origin()), names)
+        if words
+        else batch
+    )
+
+
+def _numbers(words: Sequence[str]) -> np.ndarray:
     numbers = to_float64(convert(pa.array(words), pa.float64()).drop_null())
     with np.errstate(over="ignore"):
         # A fill value keeps its float32 rounding when it is widened, exactly or through its shortest text.
         rounded = numbers.astype(np.float32)[np.isfinite(numbers.astype(np.float32))]
-    numbers = np.unique([*numbers, *rounded.tolist(), *(float(str(number)) for number in rounded)])
-    names = tuple(schema.names)
-    return source.with_step(Step(names, schema, partial(_blank_columns, names, tuple(words), numbers)))
+    return np.unique([*numbers, *rounded.tolist(), *(float(str(number)) for number in rounded)])
 
 
 def _blanked_type(kind: pa.DataType) -> pa.DataType:

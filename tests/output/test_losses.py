@@ -1,5 +1,7 @@
 """By default a run never removes a scored row, unless it writes that input row again."""
 
+import json
+
 import numpy as np
 import polars as pl
 import pyarrow as pa
@@ -9,6 +11,7 @@ import pytest
 
 import fastscore as fs
 from fastscore.cli import main
+from fastscore.sources.files.reader import RECORD_KEY
 from tests.forecast_tables import NORMAL, assert_scored, forecasts, write
 from tests.output.test_writing import contents, read
 
@@ -219,3 +222,49 @@ def test_other_readers_find_a_file_even_for_hidden_or_no_input(tmp_path, out):
     assert read(fs.score(write(tmp_path / "_a.parquet", DAYS), NORMAL, "y", output=out)).num_rows == 300
     data = write(tmp_path / "in" / "k=1" / "a.parquet", DAYS).parents[1]
     assert "crps" in read(fs.score(data, NORMAL, "y", where="k=2", output=tmp_path / "empty")).column_names
+
+
+def as_first_release(out, **columns):
+    """Rewrite the single file with these columns, and with the record that version 0.1 kept."""
+    file = pq.ParquetFile(out / "part-0.parquet")
+    record, table = (
+        json.loads(file.metadata.metadata[RECORD_KEY]),
+        pa.table(file.read().to_pydict() | columns),
+    )
+    record = {part: value for part, value in record.items() if part not in ("where", "added")}
+    pq.write_table(table.replace_schema_metadata({RECORD_KEY: json.dumps(record)}), out / "part-0.parquet")
+
+
+def test_the_first_release_resumes_although_it_stored_dates_and_sentinels_otherwise(tmp_path, out):
+    path, job = tmp_path / "long.csv", SAMPLES | {"missing": -9999}
+    text = "day,draw,x,y\n2024/01/02,1,0,-9999\n2024/01/02,2,1,-9999\n2024/01/03,1,2,0\n2024/01/03,2,3,0\n"
+    path.write_text(text)
+    fs.score(path, output=out, **job)
+    as_first_release(out, day=["2024/01/02", "2024/01/03"])
+    path.write_text(text.replace("3,0", "4,0"))
+    assert_refused(out, path, **job)
+    path.write_text(text)
+    assert read(fs.score(path, output=out, **job))["crps"].to_pylist() == [None, 2.25]
+
+    table, other = pa.table({"mu": [0.0, 0.0], "sd": [1.0, 1.0], "y": [-9999.0, 1]}), tmp_path / "other"
+    as_first_release(fs.score(table, NORMAL, "y", missing=-9999, output=other), y=[None, 1.0])
+    assert_refused(other, table[1:], missing=-9999)
+    assert read(fs.score(table, NORMAL, "y", missing=-9999, output=other))["y"] == table["y"]
+
+
+def test_one_models_refusal_leaves_all_as_they_were(tmp_path, out):
+    rows = DAYS.select(["mu", "sd", "y"])
+    paths = {name: tmp_path / f"{name}.parquet" for name in "ab"}
+    for path in paths.values():
+        write(path, rows)
+    fs.score(paths, NORMAL, "y", output=out)
+    write(paths["b"], rows[:5])
+    assert_refused(out, paths, scores="crps")
+
+
+def test_models_are_not_written_beside_other_scores(out):
+    rows = DAYS.select(["mu", "sd", "y"])
+    fs.score(rows, NORMAL, "y", output=out)
+    with pytest.raises(FileExistsError, match="no model's folder"):
+        fs.score({"a": rows, "b": rows}, NORMAL, "y", output=out)
+    assert len(read(out)) == len(rows)

@@ -86,7 +86,7 @@ def estimate_means(series: Floats, variance: Variance) -> Means:
         in_time = variance.kernel == COSINE
         se[finite], df[finite] = standard_errors(scaled[finite], variance.horizon, persistent=in_time)
         for row in finite[np.isnan(se[finite])]:
-            few_units = f"too few rows: found {times[row]} units, and a test needs 4"
+            few_units = f"too few rows: a test needs 4 units, and found {times[row]}"
             notes[row] = too_short(times[row], variance.horizon) if in_time else few_units
     else:
         for row in finite:
