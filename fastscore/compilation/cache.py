@@ -6,10 +6,11 @@ all that the machine code depends on.
 """
 
 import contextlib
+import gc
 import hashlib
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from importlib import resources
 from importlib.resources.abc import Traversable
 from pathlib import Path
@@ -77,6 +78,18 @@ def _write(path: Path, code: bytes) -> None:
         handle.write(hashlib.sha256(code).digest() + code)
 
 
+@contextlib.contextmanager
+def _without_collections() -> Iterator[None]:
+    """The compiler makes many lasting objects, which the garbage collector would search again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def address_of(name: str, variant: str, digest: str | None, build: Callable[[], Built]) -> int:
     """Load a function from the cache, or else `build` it. Without a `digest` of its source it is not kept."""
     # No home folder, or a read-only or full disk, only costs each process a compilation.
@@ -86,7 +99,8 @@ def address_of(name: str, variant: str, digest: str | None, build: Callable[[], 
         with unusable:
             code = _read(_path(name, variant, digest)) if digest else None
         if code is None:
-            code, stands_alone = build()
+            with _without_collections():
+                code, stands_alone = build()
             with unusable:
                 if digest and stands_alone:
                     _write(_path(name, variant, digest), code)

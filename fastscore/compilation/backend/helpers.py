@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from numba.core import errors, types
+from numba.core import errors, typed_passes, types, untyped_passes
 from numba.core.compiler import Compiler
+from numba.core.compiler_machinery import PassManager
 from numba.core.registry import CPUDispatcher
 
 from fastscore.compilation import target
@@ -21,6 +22,39 @@ _OPTIONS = {
     "no_cpython_wrapper": True,
 }
 
+# What plain code needs: it has no inner functions, comprehensions, array expressions or references to count.
+_PLAIN_PASSES = (
+    untyped_passes.TranslateByteCode,
+    untyped_passes.FixupArgs,
+    untyped_passes.IRProcessing,
+    untyped_passes.RewriteSemanticConstants,
+    untyped_passes.DeadBranchPrune,
+    untyped_passes.GenericRewrites,
+    untyped_passes.ReconstructSSA,
+    typed_passes.NopythonTypeInference,
+    typed_passes.PreLowerStripPhis,
+    typed_passes.InlineOverloads,
+    typed_passes.NativeLowering,
+    typed_passes.NoPythonBackend,
+)
+_signatures: dict[Any, Any] = {}
+
+
+class _Typing:
+    """Numba's typing context, but it looks up each call once. Numba tries all overloads at every use."""
+
+    def __init__(self, context: Any) -> None:
+        self._context = context
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._context, name)
+
+    def resolve_function_type(self, function: Any, kinds: Any, keywords: Any) -> Any:
+        call = function, tuple(kinds), tuple(dict(keywords).items())
+        if _signatures.get(call) is None:
+            _signatures[call] = self._context.resolve_function_type(function, kinds, keywords)
+        return _signatures[call]
+
 
 class _Compiler(Compiler):
     def compile_extra(self, function: Callable[..., Any]) -> Any:
@@ -31,6 +65,20 @@ class _Compiler(Compiler):
         result = super().compile_extra(function)._replace(entry_point=object())
         context.insert_user_function(result.entry_point, result.fndesc, [result.library])
         return result
+
+
+class _PlainCompiler(_Compiler):
+    """For the library's own functions. Users' functions get all of numba's passes and checks."""
+
+    def define_pipelines(self) -> list[PassManager]:
+        self.state.typingctx = _Typing(self.state.typingctx)
+        self.state.targetctx = self.state.targetctx.subtarget(typing_context=self.state.typingctx)
+        passes = PassManager("plain")
+        passes._ENFORCING = False  # or the variables' lifetimes are worked out again after most passes
+        for step in _PLAIN_PASSES:
+            passes.add_pass(step)
+        passes.finalize()
+        return [passes]
 
 
 class Helper(CPUDispatcher):
@@ -59,6 +107,8 @@ class Helper(CPUDispatcher):
 
 
 def helper(function: Callable[..., Any], forceinline: bool, is_users: bool = False) -> Helper:
-    made = Helper(function, targetoptions=_OPTIONS | {"forceinline": forceinline}, pipeline_class=_Compiler)
+    is_ours = not is_users and str(function.__module__).startswith("fastscore.")
+    compiler = _PlainCompiler if is_ours else _Compiler
+    made = Helper(function, targetoptions=_OPTIONS | {"forceinline": forceinline}, pipeline_class=compiler)
     made.is_users = is_users
     return made

@@ -14,16 +14,22 @@ from fastscore.compilation.cache import Built
 
 
 class Library(JITCodeLibrary):
-    """IR that is only linked. Numba would optimise each function and give it machine code of its own."""
+    """One function's IR. Numba would link its callees into it, optimise it and give it machine code."""
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self.codegen._data_layout
 
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
+    def finalize(self) -> None:
         self._finalized = True
+
+
+def _reached(library: Any, found: dict[Any, None]) -> dict[Any, None]:
+    """The libraries that `library` calls, directly or not. Numba's own already hold their callees."""
+    for callee in library._linking_libraries if isinstance(library, Library) else ():
+        if callee not in found:
+            found[callee] = None
+            _reached(callee, found)
+    return found
 
 
 def new_module() -> ir.Module:
@@ -37,8 +43,10 @@ def optimised(entry: ir.Module, callees: Iterable[Library] = ()) -> llvm.ModuleR
     library.add_ir_module(entry)
     for callee in callees:
         library.add_linking_library(callee)
-    library.finalize()
     module = library._final_module
+    for callee in _reached(library, {}):
+        is_ours = isinstance(callee, Library)
+        module.link_in(callee._final_module if is_ours else callee._get_module_for_linking(), preserve=True)
     for symbol in (*module.functions, *module.global_variables):
         if not symbol.is_declaration and symbol.name != target.ENTRY:
             symbol.linkage = llvm.Linkage.internal
