@@ -78,7 +78,7 @@ class Job:
                     kind, value = NUMBER, float(value.array)
                 else:
                     self._fed.append(len(slots))
-                    kind = LIST_KINDS[value.dtype] if parameter.vector else COLUMN
+                    kind = LIST_KINDS[value.dtype, bool(parameter.sorted_for)] if parameter.vector else COLUMN
                     if parameter.vector:
                         self._lists[len(slots)] = parameter.stretches and value.is_single
             slots.append((name, parameter, kind))
@@ -94,7 +94,7 @@ class Job:
         if "nearest_member" in formulas.named and (bits := precision_of(as_array(forecast.members))) < DOUBLE:
             narrow.append(("members", bits))
         self.program = program(formulas, (*slots, *last), results, tuple(narrow))
-        self._sorted = self._lists and [n for n in self._lists if slots[n][1].sorted_for in self.program.used]
+        self._sorted_for = {number: slots[number][1].sorted_for for number in self._lists}
         self._visits_pairs = self._lists and any(
             slots[n][1].paired_for in self.program.used - deferred.keys() for n in self._lists
         )
@@ -175,7 +175,8 @@ class Job:
         for number in self._lists:
             if number in stretched:
                 blocks[number] = (*blocks[number][:2], leader[2], 0)
-            blocks[number] = list_input(blocks[number], size, number in self._sorted)
+            formula = self._sorted_for[number]
+            blocks[number] = list_input(blocks[number], size, bool(formula), formula in self.program.used)
         return size
 
     def fault(self, shape: Shape, row: int, code: int) -> Fault:

@@ -26,29 +26,31 @@ class ListInput(NamedTuple):
     lengths: Any  # if all are equal, only WIDTH of them
     places: Any  # each item's offset from its row's start; empty if the items are adjacent
     copy: Any  # becomes the values of `Items`
-    network: Network
+    network: Network | tuple[()]  # empty for a list that no formula ever sorts
 
 
 _INDICES = reads(int64)
+# By the items' type, and by whether the list can be sorted.
 LIST_KINDS = {
-    dtype: ListInput(
+    (dtype, is_sortable): ListInput(
         reads(dtype),
         _INDICES,
         _INDICES,
         _INDICES,
         writes(float64),
-        Network(int64, int64, writes(float64), (writes(dtype), _INDICES, _INDICES)),
+        Network(int64, int64, writes(float64), (writes(dtype), _INDICES, _INDICES)) if is_sortable else (),
     )
     for dtype in (float32, float64)
+    for is_sortable in (False, True)
 }
 _ADJACENT = np.empty(0, np.int64)
 _NO_NETWORK = {
     np.dtype(dtype): Network(0, -1, np.empty(0), (np.empty(0, dtype), _ADJACENT, _ADJACENT))
-    for dtype in LIST_KINDS
+    for dtype in (float32, float64)
 }
 
 
-def list_input(block: Placed, size: int, sorts: bool) -> ListInput:
+def list_input(block: Placed, size: int, is_sortable: bool, sorts: bool) -> ListInput:
     """`size` is the length of the block's longest list. `sorts` says that a formula will sort the lists."""
     values, starts, lengths, step = block
     starts, lengths = _padded(starts), _padded(_distinct(lengths))
@@ -64,7 +66,7 @@ def list_input(block: Placed, size: int, sorts: bool) -> ListInput:
         network = Network(address, size, aligned_array(work), tile)
     copy = aligned_array(room + 1)
     copy[-1] = 0.0  # not stopped
-    return ListInput(values, starts, lengths, places, copy, network)
+    return ListInput(values, starts, lengths, places, copy, network if is_sortable else ())
 
 
 def longest_list(block: Placed) -> int:

@@ -12,6 +12,8 @@ from fastscore.compilation.lanes import (
     Mask,
     all_lanes,
     any_lane,
+    as_bits,
+    from_bits,
     lane,
     lane_numbers,
     likely,
@@ -28,6 +30,7 @@ from fastscore.compilation.memory import (
     store,
 )
 from fastscore.compilation.networks import run_network
+from fastscore.families.domains import LARGEST
 from fastscore.families.items import Items, is_stopped
 from fastscore.scoring.checks import is_between, is_nan, is_sound, no_suspects, suspect_outside
 from fastscore.scoring.draws import Counter
@@ -61,15 +64,15 @@ def read_counter(keys: Any, row: int) -> Counter:
 
 
 @inline
-def _lengths(lists: ListInput, row: int) -> Bits:
+def _lengths(given: Any, copy: Any, row: int) -> Bits:
     """Once the kernel is stopped, all lists are empty."""
-    lengths = load(lists.lengths, min(row, len(lists.lengths) - WIDTH))
-    return lengths & 0 if is_stopped(lists.copy) else lengths
+    lengths = load(given, row if len(given) > WIDTH else 0)
+    return lengths & 0 if is_stopped(copy) else lengths
 
 
 @inline
 def longest(size: int, lists: ListInput, row: int) -> int:
-    lengths = _lengths(lists, row)
+    lengths = _lengths(lists.lengths, lists.copy, row)
     if all_lanes(lengths == lane(lengths, 0)):
         return max(size, lane(lengths, 0))
     for number in range(WIDTH):
@@ -99,38 +102,44 @@ def _are_adjacent(start: Bits) -> bool:
 
 
 @inline
-def _keep(copy: Any, position: int, value: Lanes, suspects: Bits, low: float, high: float) -> Bits:
+def _is_unbounded(low: float, high: float) -> bool:
+    return (low <= -LARGEST) & (high >= LARGEST)
+
+
+@inline
+def _keep(copy: Any, position: int, value: Lanes, notes: Bits, low: float, high: float) -> Bits:
+    """The notes are the suspects, or without bounds the items' sum, which a NaN or an infinity spoils too."""
     store(copy, position * WIDTH, value)
-    return suspect_outside(suspects, value, low, high, False)
+    if _is_unbounded(low, high):
+        return as_bits(from_bits(notes) + value)
+    return suspect_outside(notes, value, low, high, False)
 
 
 @inline
 def _copy_even(values: Any, start: Bits, places: Any, size: int, copy: Any, low: float, high: float) -> Bits:
     """Copy lists of one length, and give the lanes that may hold an invalid item."""
-    first, suspects = lane(start, 0), no_suspects()
+    first, notes = lane(start, 0), no_suspects()
     if len(places) and _are_adjacent(start):
         for position in range(size):
             index = first + places[position]
             prefetch(values, index + COLUMN_LOOKAHEAD)
-            suspects = _keep(copy, position, load(values, index), suspects, low, high)
+            notes = _keep(copy, position, load(values, index), notes, low, high)
     elif all_lanes(start == first):  # one list for all rows
         for position in range(size):
-            suspects = _keep(
-                copy, position, splat(values[first + _place(places, position)]), suspects, low, high
-            )
+            notes = _keep(copy, position, splat(values[first + _place(places, position)]), notes, low, high)
     elif not len(places) and size >= 4:
         ahead = first + max(2 * WIDTH * size, 256)  # rows usually follow each other
         for block in range(0, size, 4):
             position = min(block, size - 4)
             for offset, column in enumerate(gather_four(values, start, position)):
                 prefetch(values, ahead + (position + offset) * WIDTH)
-                suspects = _keep(copy, position + offset, column, suspects, low, high)
+                notes = _keep(copy, position + offset, column, notes, low, high)
     else:
         for position in range(size):
-            suspects = _keep(
-                copy, position, gather(values, start, _place(places, position)), suspects, low, high
-            )
-    return suspects
+            notes = _keep(copy, position, gather(values, start, _place(places, position)), notes, low, high)
+    if _is_unbounded(low, high):
+        return suspect_outside(no_suspects(), from_bits(notes), low, high, False)
+    return notes
 
 
 @outline
@@ -143,18 +152,19 @@ def _copy_ragged(
 
 
 @inline
-def _sort_even(lists: ListInput, row: int) -> bool:
-    """Sort lists of the network's length into the copy. False means that an item is NaN."""
-    values, starts, places, network = lists.values, lists.starts[row:], lists.places, lists.network
+def _sort_even(network: Any, values: Any, starts: Any, places: Any, size: int, copy: Any) -> bool:
+    """Sort lists of one length into the copy. False means that no network fits, or that an item is NaN."""
+    if len(network) == 0:  # known from its type, so the rest is not even compiled
+        return False
+    if size != network.size:
+        return False
     if not len(places) or _are_adjacent(load(starts, 0)):
-        return run_network(network.address, values, starts, places, network.size, network.work, lists.copy)
+        return run_network(network.address, values, starts, places, size, network.work, copy)
     tile, tile_starts, tile_places = network.tile
-    for position in range(network.size):
+    for position in range(size):
         for number in range(WIDTH):
             tile[position * WIDTH + number] = values[np.uint64(starts[number] + places[position])]
-    return run_network(
-        network.address, tile, tile_starts, tile_places, network.size, network.work, lists.copy
-    )
+    return run_network(network.address, tile, tile_starts, tile_places, size, network.work, copy)
 
 
 @inline
@@ -162,9 +172,9 @@ def read_items(
     lists: ListInput, row: int, size: int, low: float, high: float, padding: float, skips_missing: bool
 ) -> Items:
     """Turn WIDTH rows' lists on their side, so that each lane holds one row."""
-    start, length, copy = load(lists.starts, row), _lengths(lists, row), lists.copy
+    start, length, copy = load(lists.starts, row), _lengths(lists.lengths, lists.copy, row), lists.copy
     if size and all_lanes(length == size):
-        is_sorted = size == lists.network.size and _sort_even(lists, row)
+        is_sorted = _sort_even(lists.network, lists.values, lists.starts[row:], lists.places, size, copy)
         if is_sorted:
             suspects = suspect_outside(no_suspects(), load(copy, 0), low, high, False)
             suspects = suspect_outside(suspects, load(copy, (size - 1) * WIDTH), low, high, False)

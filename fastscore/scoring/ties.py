@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from fastscore.columns.precision import DOUBLE
 from fastscore.compilation import inline
-from fastscore.compilation.lanes import Lanes, minimum, splat, where
+from fastscore.compilation.lanes import Lanes, any_lane, minimum, splat, where
 from fastscore.families.formulas import Formula, Formulas, Term, term
 from fastscore.families.items import Items, item
 from fastscore.special.elementary import NAN
@@ -41,6 +41,8 @@ def _onto_mark(point: Lanes, mark: Lanes, splitter: Lanes) -> Lanes:
 @inline
 def _onto_coarse_item(point: Lanes, mark: Items, splitter: Lanes) -> Lanes:
     rounded, gap = _rounded(point, splitter), splat(1.0)
+    if not any_lane(abs(rounded - point) > 0.0):  # such as a whole number, or infinity
+        return point
     for position in range(mark.size):
         gap = minimum(abs(item(mark, position) - rounded), gap)
     return where(gap == 0.0, rounded, point)

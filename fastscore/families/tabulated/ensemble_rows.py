@@ -2,6 +2,7 @@
 
 from fastscore.compilation import inline, outline
 from fastscore.compilation.lanes import (
+    Bits,
     Lanes,
     all_lanes,
     any_lane,
@@ -15,7 +16,7 @@ from fastscore.compilation.lanes import (
 from fastscore.families.items import Items, item, put
 from fastscore.families.sorting import sort
 from fastscore.families.tabulated.ranks import LEVEL_SLACK, RANKED, Ranks
-from fastscore.special.elementary import INF, NAN
+from fastscore.special.elementary import INF, NAN, from_index
 
 
 @outline
@@ -107,14 +108,21 @@ def region(y: Lanes, region_start: Lanes, region_end: Lanes) -> tuple[Lanes, Lan
 
 
 @inline
+def _counted(value: Lanes, y: Lanes, below: Bits, up_to: Bits) -> tuple[Bits, Bits]:
+    """Integers, since adding a mask to one is a single instruction."""
+    return where(value < y, below + 1, below), where(value <= y, up_to + 1, up_to)
+
+
+@inline
 def ranks(y: Lanes, loc: Lanes, scale: Lanes, members: Items, count: Lanes) -> Ranks:
-    below, up_to = splat(0.0), splat(0.0)
-    is_plain = all_lanes((loc == 0.0) & (scale == 1.0))
-    for position in range(members.size):
-        member = item(members, position)
-        value = member if is_plain else loc + scale * member  # rounded as NumPy would, so that ties agree
-        below, up_to = where(value < y, below + 1.0, below), where(value <= y, up_to + 1.0, up_to)
-    return below, minimum(up_to, count), count
+    below = up_to = as_bits(0.0)
+    if all_lanes((loc == 0.0) & (scale == 1.0)):
+        for position in range(members.size):
+            below, up_to = _counted(item(members, position), y, below, up_to)
+    else:
+        for position in range(members.size):  # rounded as NumPy would, so that ties agree
+            below, up_to = _counted(loc + scale * item(members, position), y, below, up_to)
+    return from_index(below), minimum(from_index(up_to), count), count
 
 
 @inline
@@ -166,10 +174,15 @@ def others(count: Lanes) -> Lanes:
 def variance(scale: Lanes, members: Items, count: Lanes, centre: Lanes) -> Lanes:
     """The corrected two-pass form (Chan, Golub and LeVeque 1983), which is exactly 0 for equal members."""
     total, squares = splat(0.0), splat(0.0)
-    for position in range(members.size):
-        member = item(members, position)
-        deviation = where(member < INF, member - centre, 0.0)
-        total, squares = total + deviation, fma(deviation, deviation, squares)
+    if all_lanes((count == members.size) & (abs(centre) < INF)):  # no member is padding or infinite
+        for position in range(members.size):
+            deviation = item(members, position) - centre
+            total, squares = total + deviation, fma(deviation, deviation, squares)
+    else:
+        for position in range(members.size):
+            member = item(members, position)
+            deviation = where(member < INF, member - centre, 0.0)
+            total, squares = total + deviation, fma(deviation, deviation, squares)
     result = where(squares < INF, maximum(squares - total / count * total, 0.0) / (count - 1.0), INF)
     return where(count > 1.0, scale * (scale * result), NAN)
 
