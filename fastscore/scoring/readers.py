@@ -49,6 +49,7 @@ def _read_end(column: Any, row: int) -> Lanes:
 def read_column(column: Any, row: int) -> Lanes:
     """WIDTH rows of a column. The last row repeats past the end, so one value can stand for all rows."""
     if likely(row + WIDTH <= len(column)):
+        prefetch(column, row + COLUMN_LOOKAHEAD)
         return load(column, row)
     return splat(column[0]) if likely(len(column) == 1) else _read_end(column, row)
 
@@ -172,6 +173,8 @@ def read_items(
     lists: ListInput, row: int, size: int, low: float, high: float, padding: float, skips_missing: bool
 ) -> Items:
     """Turn WIDTH rows' lists on their side, so that each lane holds one row."""
+    if len(lists.places):  # among so many streams, the CPU loses track of this one
+        prefetch(lists.starts, row + COLUMN_LOOKAHEAD)
     start, length, copy = load(lists.starts, row), _lengths(lists.lengths, lists.copy, row), lists.copy
     if size and all_lanes(length == size):
         is_sorted = _sort_even(lists.network, lists.values, lists.starts[row:], lists.places, size, copy)

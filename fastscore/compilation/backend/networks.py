@@ -1,6 +1,5 @@
 """The IR of sorting networks. Each sorts one register's worth of rows at a time."""
 
-import itertools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -25,9 +24,7 @@ _SIGNATURE = ir.FunctionType(
     cgutils.bool_t, [_POINTER, _INDEX.as_pointer(), _INDEX.as_pointer(), _INDEX, _POINTER, _POINTER]
 )
 _ROW_LOOKAHEAD = 2048  # bytes beyond the rows that are being sorted
-# Of every three comparisons, so many find the greater value by XOR, which more of an x86's units can do than
-# can take a maximum. That takes one instruction with AVX-512, and two without.
-_XORS_IN_THREE = 3 if "+avx512f" in target.FEATURES else 1 if "+avx2" in target.FEATURES else 0
+_HAS_THREE_WAY_XOR = "+avx512f" in target.FEATURES
 
 Order = Callable[[Any, Any], list[Any]]
 
@@ -78,7 +75,6 @@ class _Rows:
         self.builder, self.itemsize, self.by_column, self._is_clean = builder, itemsize, by_column, is_clean
         self.lanes, self.chunk = WIDTH * 4 // itemsize, 1 if by_column else CHUNK_BYTES // itemsize
         self.vector = ir.VectorType(ir.FloatType() if itemsize == 4 else ir.DoubleType(), self.lanes)
-        self._by_xor = itertools.cycle(turn < _XORS_IN_THREE for turn in range(3))
         self.infinity = self.vector([math.inf] * self.lanes)
         items, starts, self._places, self.size, work, copy = builder.function.args
         items = builder.bitcast(items, self.vector.element.as_pointer())
@@ -129,8 +125,9 @@ class _Rows:
     def order(self, a: Any, b: Any) -> list[Any]:
         builder = self.builder
         lesser = self._extreme("minnum", a, b)
-        if not next(self._by_xor):
+        if not _HAS_THREE_WAY_XOR:
             return [lesser, self._extreme("maxnum", a, b)]
+        # More of the CPU's units can do this than can take a maximum.
         bits = ir.VectorType(ir.IntType(8 * self.itemsize), self.lanes)
         a, b, known = (builder.bitcast(value, bits) for value in (a, b, lesser))
         return [lesser, builder.bitcast(builder.xor(builder.xor(a, b), known), self.vector)]
