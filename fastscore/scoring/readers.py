@@ -132,8 +132,9 @@ def _copy_even(values: Any, start: Bits, places: Any, size: int, copy: Any, low:
         ahead = first + max(2 * WIDTH * size, 256)  # rows usually follow each other
         for block in range(0, size, 4):
             position = min(block, size - 4)
+            for offset in range(4):
+                prefetch(values, ahead + (block + offset) * WIDTH)
             for offset, column in enumerate(gather_four(values, start, position)):
-                prefetch(values, ahead + (position + offset) * WIDTH)
                 notes = _keep(copy, position + offset, column, notes, low, high)
     else:
         for position in range(size):

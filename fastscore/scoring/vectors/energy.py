@@ -27,7 +27,8 @@ from fastscore.scoring.vectors.blocks import (
 from fastscore.special.elementary import sqrt_by_products
 from fastscore.system.threads import ordered_map
 
-_TILE = 3  # members on each side of a tile of pairs, whose nine sums stay in registers
+_TILE = 3  # members on each side of a tile of pairs
+_TILE_FITS = WIDTH == 16  # only AVX-512 has the registers for all nine sums at once
 _PANEL = 96  # members on each side of a long vector's table of pairs
 _STEPS = 31  # `Lanes` of components in cache at once; with 32, all members would fall in the same cache sets
 _SEGMENT = 32 * _STEPS * WIDTH  # components in a thread's task
@@ -85,8 +86,22 @@ def _three(copy: Any, first: int, step: int) -> tuple[Lanes, ...]:
 
 
 @inline
+def _line(copy: Any, a: int, b: int, length: int, step: int) -> tuple[Lanes, ...]:
+    sums: tuple[Lanes, ...] = splat(0.0), splat(0.0), splat(0.0)
+    for offset in range(0, length, WIDTH):
+        sums = _add_squares(load(copy, a + offset), _three(copy, b + offset, step), sums)
+    return sums
+
+
+@inline
 def _tile(copy: Any, a: int, b: int, length: int, step: int) -> tuple[Any, ...]:
     """The squared distances of the three members from `a` on to each of the three from `b` on."""
+    if not _TILE_FITS:
+        return (
+            _line(copy, a, b, length, step),
+            _line(copy, a + step, b, length, step),
+            _line(copy, a + 2 * step, b, length, step),
+        )
     top = middle = bottom = splat(0.0), splat(0.0), splat(0.0)
     for offset in range(0, length, WIDTH):
         others = _three(copy, b + offset, step)
