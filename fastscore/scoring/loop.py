@@ -31,9 +31,10 @@ def _finish(output: Any, row: int, values: Lanes, codes: Lanes) -> None:
 def _record(status: Any, row: int, codes: Lanes) -> int:
     stay_a_call()
     unscored = 0
-    for position in range(min(WIDTH, len(status) - row)):
-        status[row + position] = code = int(lane(codes, position))
-        unscored += code != SCORED
+    for position in range(WIDTH):  # without `min` and `int`, each of which numba would have to compile
+        if row + position < len(status):
+            status[row + position] = code = lane(codes, position)
+            unscored += code != SCORED
     return unscored
 
 

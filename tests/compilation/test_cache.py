@@ -1,5 +1,6 @@
 """The disk cache, seen from fresh processes on a copy of the package."""
 
+import gc
 import os
 import shutil
 import subprocess
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import fastscore
+from fastscore.compilation.cache import address_of
 
 SCRIPT = """
 import sys, fastscore as fs
@@ -64,3 +66,14 @@ def test_a_zipped_install_with_nowhere_to_write(package, tmp_path):
     archive = shutil.make_archive(tmp_path / "zipped", "zip", package.parent)
     (tmp_path / "file").touch()  # not even root can make a folder inside a file
     assert run(archive, tmp_path / "file" / "cache") == (PEAK, True)
+
+
+@pytest.mark.parametrize("is_enabled", [False, True])
+def test_a_build_leaves_the_garbage_collector_as_it_was_even_if_it_fails(is_enabled):
+    (gc.enable if is_enabled else gc.disable)()
+    try:
+        with pytest.raises(ZeroDivisionError):
+            address_of("never built", "", None, lambda: 1 / 0)
+        assert gc.isenabled() == is_enabled
+    finally:
+        gc.enable()

@@ -83,3 +83,14 @@ def test_several_axes_make_one_ensemble():
 def test_a_wrong_axis_is_refused(given, message):
     with pytest.raises((ValueError, TypeError), match=message):
         fs.Ensemble(**given)
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_a_list_is_judged_by_its_items_even_where_their_sum_is_not_finite(order):
+    values = np.tile(np.arange(5.0), (40, 1))
+    values[3], values[20, [0, 4]], values[30, 2] = 1.5e308, (-np.inf, np.inf), np.nan
+    values = np.asarray(values, order=order)
+    expected = np.where(np.isnan(values).any(axis=1), np.nan, (values <= 2).mean(axis=1))
+    np.testing.assert_array_equal(fs.Ensemble(members=values).cdf(2.0), expected)
+    quantiles = fs.Quantiles(values=values, levels=[0.1, 0.3, 0.5, 0.7, 0.9])
+    assert np.flatnonzero(np.isnan(fs.wis(0.0, quantiles, on_invalid="null"))).tolist() == [20, 30]

@@ -72,7 +72,6 @@ class _PlainCompiler(_Compiler):
 
     def define_pipelines(self) -> list[PassManager]:
         self.state.typingctx = _Typing(self.state.typingctx)
-        self.state.targetctx = self.state.targetctx.subtarget(typing_context=self.state.typingctx)
         passes = PassManager("plain")
         passes._ENFORCING = False  # or the variables' lifetimes are worked out again after most passes
         for step in _PLAIN_PASSES:
