@@ -16,7 +16,7 @@ from fastscore.sources.grids.opening import is_grid, open_grid
 from fastscore.sources.steps import Step
 from fastscore.tables.join_keys import joined_names
 from fastscore.where.conditions import Condition
-from fastscore.where.parsing import parse_where
+from fastscore.where.parsing import parse_where, written_as
 
 if TYPE_CHECKING:
     from fastscore.sources.grids.source import GridSource
@@ -67,7 +67,8 @@ def open_cases(
         outcome = f"{observed} (truth)" if observed in own else observed
         if outcome in dataset.variables:
             raise ValueError(f"{outcome!r} is in the data as well as in truth=: rename or drop one of them")
-        kept, truth_where = picked(truth, parse_where(shared["truth_where"], "truth_where"))
+        with written_as("truth_where"):
+            kept, truth_where = picked(truth, parse_where(shared["truth_where"], "truth_where"))
         from_truth = {outcome: observed} | {
             _in_truth(n): n for n in (truth_where.columns if truth_where else ())
         }
@@ -160,7 +161,8 @@ def _in_truth(name: str) -> str:
 def _with_outcomes_kept(source: "GridSource", outcome: str, condition: Condition) -> "GridSource":
     """An outcome that fails `truth_where` is missing."""
     tested = source.select(map(_in_truth, condition.columns))
-    condition.check(pa.schema(zip(condition.columns, tested.types, strict=True)), ())
+    with written_as("truth_where"):
+        condition.check(pa.schema(zip(condition.columns, tested.types, strict=True)), ())
     step = Step((outcome, *tested.names), source.select([outcome]), partial(_kept, outcome, condition))
     return source.with_step(step)
 

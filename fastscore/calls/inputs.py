@@ -37,7 +37,7 @@ from fastscore.tables.sentinels import sentinel_words, without_sentinels
 from fastscore.tables.truth import Truth
 from fastscore.tables.vectors import components_of, gather_vectors
 from fastscore.where.conditions import Condition
-from fastscore.where.parsing import parse_where
+from fastscore.where.parsing import parse_where, written_as
 
 
 def prepare(
@@ -155,9 +155,9 @@ class _Job:
         if not self._has_truth:
             return source, None
         condition = parse_where(self._shared["truth_where"], "truth_where")
-        table = open_rows(
-            self._shared["truth"], replace(self._outcome, labels=tuple(self._on.values())), condition
-        )
+        roles = replace(self._outcome, labels=tuple(self._on.values()))
+        with written_as("truth_where"):
+            table = open_rows(self._shared["truth"], roles, condition)
         if len(self._marks) > 1:
             table, self._marks = self._categorised(table, self._forecasts, self._stored), ()
         truth = Truth(table, source, self._on, self._stored, self.observed)

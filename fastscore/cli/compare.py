@@ -44,7 +44,7 @@ comparison_options = options.together(
 def compare(show: str | None, format: str, **keywords: Any) -> None:
     """Rank models, and test whether their differences are real.
 
-    DATA is one or more files, folders or globs of Parquet, Arrow IPC or CSV. Tests need --time and --horizon,
+    DATA is paths, globs or URIs of Parquet, Arrow, CSV, Zarr or NetCDF. Tests need --time and --horizon,
     or --unit.
     """
     from fastscore import calls

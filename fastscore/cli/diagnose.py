@@ -20,7 +20,7 @@ from fastscore.cli.progress import progress_bar
 def diagnose(format: str, tests: bool, **keywords: Any) -> None:
     """Test calibration by group, and say what looks wrong.
 
-    DATA is one or more files, folders or globs of Parquet, Arrow IPC or CSV.
+    DATA is paths, globs or URIs of Parquet, Arrow, CSV, Zarr or NetCDF.
     """
     from fastscore import calls
     from fastscore.cli.output import print_table

@@ -23,7 +23,7 @@ _MOST_PRINTED_BINS = 20
 def evaluate(format: str, save: str | None, **keywords: Any) -> None:
     """Print mean scores and PIT histograms, by group.
 
-    DATA is one or more files, folders or globs of Parquet, Arrow IPC or CSV.
+    DATA is paths, globs or URIs of Parquet, Arrow, CSV, Zarr or NetCDF.
     """
     from fastscore import calls
     from fastscore.cli.output import print_table

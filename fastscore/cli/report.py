@@ -36,7 +36,7 @@ def _pairs(context: click.Context, option: click.Parameter, texts: tuple[str, ..
 def report(**keywords: Any) -> None:
     """Write one web page with the answer, plots and tables.
 
-    DATA is one or more files, folders or globs of Parquet, Arrow IPC or CSV. Without --time and --horizon
+    DATA is paths, globs or URIs of Parquet, Arrow, CSV, Zarr or NetCDF. Without --time and --horizon
     the page describes the scores, and tests nothing but the models across a --unit.
     """
     from fastscore import reports

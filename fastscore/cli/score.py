@@ -25,7 +25,7 @@ class _Echo(logging.Handler):
 def score(**keywords: Any) -> None:
     """Write every row with its scores, as Parquet.
 
-    DATA is one or more files, folders or globs of Parquet, Arrow IPC or CSV. The folder OUTPUT gets the
+    DATA is paths, globs or URIs of Parquet, Arrow, CSV, Zarr or NetCDF. The folder OUTPUT gets the
     same partitions. Run the command again to resume: it redoes only what is missing or out of date.
     """
     from fastscore import calls

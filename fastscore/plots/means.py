@@ -9,8 +9,8 @@ from fastscore.calls.comparison import Comparison
 from fastscore.columns.schemas import Names, as_names, internal
 from fastscore.errors import unknown
 from fastscore.plots.canvas import COLOURS, Axes, axes, literal, set_title
-from fastscore.plots.grids import draw_dots, draw_lines, grid_of
 from fastscore.plots.groups import as_key, label, matching, rows_of
+from fastscore.plots.lines_and_dots import draw_dots, draw_lines, series_values
 
 _MOST_POINTS = 100_000
 
@@ -49,21 +49,21 @@ def scores(
         if column not in labels:
             raise unknown("group column", column, labels)
     others = [column for column in labels if column not in axis]
-    grid = grid_of(rows_of(table), axis, others, columns)
+    plotted = series_values(rows_of(table), axis, others, columns)
     # A model keeps its colour in a group that some other model lacks.
     everyone = sorted({label(row) for row in rows_of(result.table.select(others).drop_null())})
-    if len(everyone) <= len(COLOURS) and {*grid.series} <= {*everyone}:
-        grid = grid._replace(styles=[everyone.index(name) for name in grid.series])
+    if len(everyone) <= len(COLOURS) and {*plotted.series} <= {*everyone}:
+        plotted = plotted._replace(styles=[everyone.index(name) for name in plotted.series])
 
     ax, quantity = axes(ax), f"mean {literal(score, 30)}"
     kind = table.schema.field(axis[0]).type if len(axis) == 1 else pa.null()
     is_scale = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_temporal(kind)
     if is_scale and (along or axis[0] == getattr(result, "horizon", "horizon")):
-        draw_lines(ax, grid, table[axis[0]].take(grid.first_rows), axis[0], quantity)
+        draw_lines(ax, plotted, table[axis[0]].take(plotted.first_rows), axis[0], quantity)
     else:
-        draw_dots(ax, grid, quantity)
+        draw_dots(ax, plotted, quantity)
     details = [f"{100 * result.settings.level:g}% intervals"] if compared and ax.collections else []
-    if infinite := np.isinf(grid.values).sum():
+    if infinite := np.isinf(plotted.values).sum():
         details.append(f"{infinite:,} infinite, not drawn")
     set_title(ax, name, "; ".join(details))
     return ax
@@ -94,9 +94,9 @@ def sharpness(result: Any, *, group: Any = None, ax: Axes | None = None) -> Axes
         for row in rows_of(table.select([*by, *widths]))
         for column in widths
     ]
-    grid = grid_of(rows, by, [series], [value])
+    plotted = series_values(rows, by, [series], [value])
     ax = axes(ax)
-    draw_dots(ax, grid, "mean width")
+    draw_dots(ax, plotted, "mean width")
     set_title(ax, name)
     return ax
 

@@ -10,7 +10,7 @@ from matplotlib import style
 from matplotlib.figure import Figure
 
 from fastscore.plots.canvas import Axes
-from fastscore.plots.grids import MOST_NAMED
+from fastscore.plots.lines_and_dots import MOST_NAMED
 
 # In inches. The page is three thirds or two halves wide.
 _THIRD, _HALF, _HEIGHT = 3.6, 5.4, 2.7

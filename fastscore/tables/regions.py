@@ -20,7 +20,7 @@ from fastscore.columns.types import plain_type
 from fastscore.sources.source import Source
 from fastscore.sources.steps import Step
 from fastscore.where.conditions import Condition, any_of
-from fastscore.where.parsing import parse_where
+from fastscore.where.parsing import parse_where, written_as
 
 REGION = "region"
 
@@ -48,11 +48,12 @@ class Regions:
 
     def marked(self, source: Source, any_column: str) -> Source:
         """The rows that lie in some region, with their patterns in the column REGION."""
-        conditions = [one for one in self.conditions.values() if one]
-        for one in conditions:
-            one.check(source.select(one.columns), set(source.schema.names))
+        conditions = {name: one for name, one in self.conditions.items() if one}
+        for name, one in conditions.items():
+            with written_as(f"regions[{name!r}]"):
+                one.check(source.select(one.columns), set(source.schema.names))
         if len(conditions) == len(self.conditions):
-            source = source.filter(any_of(conditions))
+            source = source.filter(any_of([*conditions.values()]))
         reads = self.columns or (any_column,)
         return source.with_step(Step(reads, pa.schema([(REGION, pa.string())]), self._patterns))
 

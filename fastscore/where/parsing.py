@@ -1,7 +1,8 @@
 """The notation of `where=`, which is parsed and never evaluated."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
 
@@ -61,6 +62,17 @@ def parse_where(where: Any, keyword: str = "where") -> Condition | None:
             "or a pyarrow.compute.Expression"
         )
     return all_of(parts) if parts else None
+
+
+@contextmanager
+def written_as(keyword: str) -> Iterator[None]:
+    """A condition's errors begin with "where:". Here they name the keyword that it was given under."""
+    try:
+        yield
+    except ValueError as error:
+        if not str(error).startswith("where:"):
+            raise
+        raise ValueError(keyword + str(error).removeprefix("where")) from None
 
 
 def _equality(column: str, value: Any) -> Condition:

@@ -286,3 +286,11 @@ def test_text_that_spells_durations_or_dates(leads):
 def test_statistics_never_judge_what_they_leave_out(tmp_path, where):
     pq.write_table(pa.table({"x": [1.0, np.nan], "y": [1, -999]}), tmp_path / "a.parquet")
     assert fs.score(tmp_path, NORMAL, "y", where=where, missing=-999)["y"].to_pylist() == [-999]
+
+
+def test_an_error_names_the_keyword_that_holds_the_condition():
+    rows, forecast = pa.table({"day": [1], "y": [0.0]}), fs.Normal(loc=0, scale=1)
+    with pytest.raises(ValueError, match=r"^regions\['late'\]: column 'day' is int64"):
+        fs.evaluate(rows, forecast, "y", regions={"late": "day > monday"})
+    with pytest.raises(ValueError, match=r"^truth_where: column 'day' is int64"):
+        fs.evaluate(rows.select(["day"]), forecast, "y", truth=rows, on="day", truth_where="day > monday")

@@ -8,7 +8,7 @@ import numpy as np
 from fastscore.calls.comparison.case_means import CaseMeans
 from fastscore.calls.comparison.model_scorer import MASS, OFF_GRID, is_scored
 from fastscore.calls.comparison.scores import grid_scores, log_scores
-from fastscore.calls.grids import grid_name
+from fastscore.calls.levels_and_edges import grid_name
 from fastscore.columns.status import SCORED
 from fastscore.scoring.plan import Plan
 

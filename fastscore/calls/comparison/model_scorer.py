@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from fastscore.calls.comparison.scores import grid_scores, log_scores
-from fastscore.calls.grids import fingerprints
+from fastscore.calls.levels_and_edges import fingerprints
 from fastscore.columns.origin import Origin
 from fastscore.columns.schemas import as_names
 from fastscore.columns.status import INVALID, SCORED

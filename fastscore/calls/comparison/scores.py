@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from fastscore import scoring
-from fastscore.calls.grids import grid_name
+from fastscore.calls.levels_and_edges import grid_name
 from fastscore.families import Forecast
 from fastscore.scoring.own_scores import OwnScore
 from fastscore.scoring.plan import Plan

@@ -23,7 +23,7 @@ from fastscore.calls.comparison.case_means import (
 from fastscore.calls.comparison.duels import meetings
 from fastscore.calls.comparison.model_scorer import ABSENT, OFF_GRID, ModelScorer, is_scored
 from fastscore.calls.comparison.peaks import Peaks, peak_rows
-from fastscore.calls.grids import off_grid
+from fastscore.calls.levels_and_edges import off_grid
 from fastscore.columns.arrays import plain_batch, to_float64
 from fastscore.columns.hashing import hash_keys
 from fastscore.columns.origin import Origin

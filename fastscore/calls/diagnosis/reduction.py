@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from fastscore.calls.diagnosis.keyed_sums import Columns, KeyedSums
 from fastscore.calls.diagnosis.sharpness import USUAL_PERCENTS, Sharpness, interval_summarizers, percents_for
-from fastscore.calls.grids import distinct_grids
+from fastscore.calls.levels_and_edges import distinct_grids
 from fastscore.columns.arrays import to_float64
 from fastscore.columns.origin import Origin
 from fastscore.columns.schemas import internal

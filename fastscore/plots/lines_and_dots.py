@@ -18,7 +18,7 @@ _MOST_CELLS = 1_000_000
 _LOG_SPAN = 100
 
 
-class Grid(NamedTuple):
+class SeriesValues(NamedTuple):
     """Values by series and place; NaN where there is none. `ends` are those of their intervals."""
 
     series: list[str]
@@ -29,7 +29,9 @@ class Grid(NamedTuple):
     styles: list[int]  # of each series
 
 
-def grid_of(rows: Sequence[Row], axis: Sequence[str], others: Sequence[str], columns: Sequence[str]) -> Grid:
+def series_values(
+    rows: Sequence[Row], axis: Sequence[str], others: Sequence[str], columns: Sequence[str]
+) -> SeriesValues:
     """`columns` are the value and, if it has one, the ends of its interval."""
     drawn = [(number, row) for number, row in enumerate(rows) if row[columns[0]] is not None]
     if not drawn:
@@ -46,60 +48,60 @@ def grid_of(rows: Sequence[Row], axis: Sequence[str], others: Sequence[str], col
         cells[:, series[label(row, others)], places[label(row, axis) or "all"][0]] = [row[c] for c in columns]
     ends = cells[1:] if np.isfinite(cells[1:]).any() else None
     first_rows = [first for _, first in places.values()]
-    return Grid(list(series), list(places), cells[0], ends, first_rows, list(series.values()))
+    return SeriesValues(list(series), list(places), cells[0], ends, first_rows, list(series.values()))
 
 
-def draw_lines(ax: Axes, grid: Grid, places: pa.ChunkedArray, name: str, quantity: str) -> None:
+def draw_lines(ax: Axes, plotted: SeriesValues, places: pa.ChunkedArray, name: str, quantity: str) -> None:
     order = np.asarray(pc.sort_indices(places))
     x = canvas.time_axis(ax, places.take(order), name)
-    if len(grid.series) > len(COLOURS):
+    if len(plotted.series) > len(COLOURS):
         # One artist for all, its lines kept apart by NaN.
-        values = np.pad(grid.values[:, order], ((0, 0), (0, 1)), constant_values=np.nan)
+        values = np.pad(plotted.values[:, order], ((0, 0), (0, 1)), constant_values=np.nan)
         handles = ax.plot(
             np.tile(np.append(x, x[-1]), len(values)), values.ravel(), color=PALE, linewidth=0.7
         )
     else:
         handles = []
-        for number, values in enumerate(grid.values[:, order]):
-            style = grid.styles[number]
+        for number, values in enumerate(plotted.values[:, order]):
+            style = plotted.styles[number]
             marker = MARKERS[style] if len(x) <= MOST_NAMED else ""
             handles += ax.plot(x, values, color=COLOURS[style], marker=marker, markersize=4)
-            if grid.ends is not None and len(grid.series) <= _MOST_BANDS:
-                lower, upper = grid.ends[:, number, order]
+            if plotted.ends is not None and len(plotted.series) <= _MOST_BANDS:
+                lower, upper = plotted.ends[:, number, order]
                 ax.fill_between(x, lower, upper, color=COLOURS[style], alpha=0.1, linewidth=0)
-    ax.set(ylabel=quantity, yscale=_scale(grid.values))
-    _name_series(ax, handles, grid.series)
+    ax.set(ylabel=quantity, yscale=_scale(plotted.values))
+    _name_series(ax, handles, plotted.series)
 
 
-def draw_dots(ax: Axes, grid: Grid, quantity: str) -> None:
+def draw_dots(ax: Axes, plotted: SeriesValues, quantity: str) -> None:
     """A row for each place; if they are too many to name, a column for each, in order of their values."""
-    count, named = len(grid.places), len(grid.places) <= MOST_NAMED
+    count, named = len(plotted.places), len(plotted.places) <= MOST_NAMED
     places = np.arange(count)
     if not named:
-        finite = np.isfinite(grid.values)
-        means = np.where(finite, grid.values, 0).sum(axis=0) / np.maximum(finite.sum(axis=0), 1)
+        finite = np.isfinite(plotted.values)
+        means = np.where(finite, plotted.values, 0).sum(axis=0) / np.maximum(finite.sum(axis=0), 1)
         places = np.argsort(np.argsort(means)) + 1
-    handles, coloured = [], len(grid.series) <= len(COLOURS)
-    for number, values in enumerate(grid.values if coloured else [grid.values.ravel()]):
-        shift = 0.12 * (number - (len(grid.series) - 1) / 2) if named and grid.ends is not None else 0
-        at = places + shift if coloured else np.tile(places, len(grid.series))
-        colour, marker = COLOURS[grid.styles[number]], MARKERS[grid.styles[number]]
+    handles, coloured = [], len(plotted.series) <= len(COLOURS)
+    for number, values in enumerate(plotted.values if coloured else [plotted.values.ravel()]):
+        shift = 0.12 * (number - (len(plotted.series) - 1) / 2) if named and plotted.ends is not None else 0
+        at = places + shift if coloured else np.tile(places, len(plotted.series))
+        colour, marker = COLOURS[plotted.styles[number]], MARKERS[plotted.styles[number]]
         handles += ax.plot(
             *((values, at) if named else (at, values)), marker, color=colour, mew=0, ms=6 if named else 3
         )
-        if named and coloured and grid.ends is not None:
-            ax.hlines(at, *grid.ends[:, number], color=colour, linewidth=1.2)
+        if named and coloured and plotted.ends is not None:
+            ax.hlines(at, *plotted.ends[:, number], color=colour, linewidth=1.2)
     if named:
-        ax.set_yticks(places, [literal(place, 40) for place in grid.places])
-        ax.set(xlabel=quantity, xscale=_scale(grid.values), ylim=(count - 0.5, -0.5))
+        ax.set_yticks(places, [literal(place, 40) for place in plotted.places])
+        ax.set(xlabel=quantity, xscale=_scale(plotted.values), ylim=(count - 0.5, -0.5))
         ax.grid(axis="y", color="0.92")
         if ax.get_xscale() == "linear":
             ax.locator_params("x", nbins=4)
     else:
         ax.set(
-            xlabel=f"{count:,} groups, from lowest to highest", ylabel=quantity, yscale=_scale(grid.values)
+            xlabel=f"{count:,} groups, from lowest to highest", ylabel=quantity, yscale=_scale(plotted.values)
         )
-    _name_series(ax, handles, grid.series)
+    _name_series(ax, handles, plotted.series)
 
 
 def _scale(values: np.ndarray) -> str:
