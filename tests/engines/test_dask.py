@@ -16,6 +16,7 @@ from dask.dataframe.utils import assert_eq
 import fastscore as fs
 from fastscore.engines import open_engine
 from fastscore.engines.dask import FAN_IN
+from fastscore.sources.batching import BATCH_ROWS
 from tests.engines.cases import (
     BY,
     ENSEMBLE,
@@ -165,10 +166,11 @@ def test_users_scores_see_only_real_rows_on_the_tasks_thread():
             seen.append((len(y), threading.current_thread().name))
         return y
 
-    frame = dd.from_pandas(forecasts(140_000).to_pandas(), npartitions=1)
+    count = BATCH_ROWS + 1000  # threads share the work only from two batches on
+    frame = dd.from_pandas(forecasts(count).to_pandas(), npartitions=1)
     fs.score(frame, NORMAL, "y", scores=[noted]).compute()
     fs.evaluate(frame, NORMAL, "y", scores=[noted])
-    assert sum(rows for rows, _ in seen) == 2 * 140_000
+    assert sum(rows for rows, _ in seen) == 2 * count
     assert not any(name.startswith("fastscore") for _, name in seen)
     fs.evaluate(frame, NORMAL, "y", scores=[noted], threads=2)
     assert seen[-1][1].startswith("fastscore")
