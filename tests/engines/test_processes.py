@@ -65,7 +65,7 @@ import pyarrow as pa
 from numba.core.compiler_lock import global_compiler_lock
 from fastscore.compilation.lock import lock
 
-table = pa.table({"y": np.zeros(200_000), "group": np.arange(200_000) % 2})
+table = pa.table({"y": np.zeros(300_000), "group": np.arange(300_000) % 2})
 
 def work(fresh):
     check()
