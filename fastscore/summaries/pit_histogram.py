@@ -34,7 +34,7 @@ def _bin(position: float, bins: int) -> int:
 
 
 @inline
-def _add(sums: np.ndarray, errors: np.ndarray, bin: int, term: float) -> None:
+def _add(sums: np.ndarray, errors: np.ndarray, bin: int | np.uint32, term: float) -> None:
     """Kahan's summation: many equal fractions would all round the same way."""
     term -= errors[bin]
     total = sums[bin] + term

@@ -132,11 +132,12 @@ def gather_four(typing: Any, array: Any, indices: Any, offset: Any) -> Any:
 
 def _transposed(builder: Any, four: list[Any]) -> list[Any]:
     """IR: four vectors of four numbers, transposed by shuffles that each take one instruction."""
+    a, b, c, d = four
     pairs = [
-        [_shuffle(builder, *four[n : n + 2], (odd, odd + 4, odd + 2, odd + 6)) for n in (0, 2)]
-        for odd in (0, 1)
+        (_shuffle(builder, a, b, picks), _shuffle(builder, c, d, picks))
+        for picks in ((0, 4, 2, 6), (1, 5, 3, 7))
     ]
-    return [_shuffle(builder, *pair, (n, n + 1, n + 4, n + 5)) for n in (0, 2) for pair in pairs]
+    return [_shuffle(builder, *pair, picks) for picks in ((0, 1, 4, 5), (2, 3, 6, 7)) for pair in pairs]
 
 
 @intrinsic
