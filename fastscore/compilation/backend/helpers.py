@@ -67,13 +67,19 @@ class _Compiler(Compiler):
         return result
 
 
+class _Passes(PassManager):
+    def _runPass(self, index: int, step: Any, state: Any) -> None:
+        """Without numba's events and timers, nor its working out of variables' lifetimes after each pass."""
+        step.analysis = self._analysis
+        step.run_pass(state)
+
+
 class _PlainCompiler(_Compiler):
     """For the library's own functions. Users' functions get all of numba's passes and checks."""
 
     def define_pipelines(self) -> list[PassManager]:
         self.state.typingctx = _Typing(self.state.typingctx)
-        passes = PassManager("plain")
-        passes._ENFORCING = False  # or the variables' lifetimes are worked out again after most passes
+        passes = _Passes("plain")
         for step in _PLAIN_PASSES:
             passes.add_pass(step)
         passes.finalize()
