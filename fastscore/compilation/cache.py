@@ -10,7 +10,7 @@ import gc
 import hashlib
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from importlib import resources
 from importlib.resources.abc import Traversable
 from pathlib import Path
@@ -78,16 +78,19 @@ def _write(path: Path, code: bytes) -> None:
         handle.write(hashlib.sha256(code).digest() + code)
 
 
-@contextlib.contextmanager
-def _without_collections() -> Iterator[None]:
-    """The compiler makes many lasting objects, which the garbage collector would search again and again."""
+def _compile(build: Callable[[], Built]) -> Built:
     was_enabled = gc.isenabled()
-    gc.disable()
+    gc.disable()  # the compiler makes many lasting objects, which each collection would search again
     try:
-        yield
+        return build()
     finally:
         if was_enabled:
             gc.enable()
+
+
+# CPython maps and unmaps a chunk of its frame stack whenever calls cross a chunk's end, which numba's deep
+# recursion does some 10,000 times. A frame of 512 KB gets a chunk of twice that, with room for all the rest.
+_compile.__code__ = _compile.__code__.replace(co_stacksize=1 << 16)
 
 
 def address_of(name: str, variant: str, digest: str | None, build: Callable[[], Built]) -> int:
@@ -99,8 +102,7 @@ def address_of(name: str, variant: str, digest: str | None, build: Callable[[], 
         with unusable:
             code = _read(_path(name, variant, digest)) if digest else None
         if code is None:
-            with _without_collections():
-                code, stands_alone = build()
+            code, stands_alone = _compile(build)
             with unusable:
                 if digest and stands_alone:
                     _write(_path(name, variant, digest), code)
