@@ -3,14 +3,15 @@
 from collections.abc import Callable
 from typing import Any
 
-from numba.core import errors, typed_passes, types, untyped_passes
+from numba.core import errors, ir, ir_utils, typed_passes, types, untyped_passes
 from numba.core.compiler import Compiler
-from numba.core.compiler_machinery import PassManager
+from numba.core.compiler_machinery import FunctionPass, PassManager, register_pass
 from numba.core.registry import CPUDispatcher
 
 from fastscore.compilation import target
 from fastscore.compilation.backend.linking import Library
 from fastscore.compilation.backend.mistakes import explained
+from fastscore.compilation.jit import inline
 
 _OPTIONS = {
     "nopython": True,
@@ -22,11 +23,41 @@ _OPTIONS = {
     "no_cpython_wrapper": True,
 }
 
+
+@inline
+def _min(a: Any, b: Any) -> Any:
+    return b if b < a else a
+
+
+@inline
+def _max(a: Any, b: Any) -> Any:
+    return b if b > a else a
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _OwnExtremes(FunctionPass):
+    """`min` and `max` of two numbers become helpers. Numba's own each get machine code, which takes long."""
+
+    _name = "fastscore_extremes"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        for block in state.func_ir.blocks.values():
+            for call in block.find_exprs("call"):
+                callee = ir_utils.guard(ir_utils.get_definition, state.func_ir, call.func)
+                if isinstance(callee, ir.Global) and len(call.args) == 2 and callee.value in (min, max):
+                    callee.name, callee.value = ("_min", _min) if callee.value is min else ("_max", _max)
+        return True
+
+
 # What plain code needs: it has no inner functions, comprehensions, array expressions or references to count.
 _PLAIN_PASSES = (
     untyped_passes.TranslateByteCode,
     untyped_passes.FixupArgs,
     untyped_passes.IRProcessing,
+    _OwnExtremes,
     untyped_passes.RewriteSemanticConstants,
     untyped_passes.DeadBranchPrune,
     untyped_passes.GenericRewrites,
