@@ -12,8 +12,6 @@ from fastscore.compilation.lanes import (
     Mask,
     all_lanes,
     any_lane,
-    as_bits,
-    from_bits,
     lane,
     lane_numbers,
     likely,
@@ -49,7 +47,6 @@ def _read_end(column: Any, row: int) -> Lanes:
 def read_column(column: Any, row: int) -> Lanes:
     """WIDTH rows of a column. The last row repeats past the end, so one value can stand for all rows."""
     if likely(row + WIDTH <= len(column)):
-        prefetch(column, row + COLUMN_LOOKAHEAD)
         return load(column, row)
     return splat(column[0]) if likely(len(column) == 1) else _read_end(column, row)
 
@@ -103,45 +100,42 @@ def _are_adjacent(start: Bits) -> bool:
 
 
 @inline
-def _is_unbounded(low: float, high: float) -> bool:
-    return (low <= -LARGEST) & (high >= LARGEST)
-
-
-@inline
-def _keep(copy: Any, position: int, value: Lanes, notes: Bits, low: float, high: float) -> Bits:
-    """The notes are the suspects, or without bounds the items' sum, which a NaN or an infinity spoils too."""
+def _keep(copy: Any, position: int, value: Lanes, suspects: Bits, low: float, high: float) -> Bits:
     store(copy, position * WIDTH, value)
-    if _is_unbounded(low, high):
-        return as_bits(from_bits(notes) + value)
-    return suspect_outside(notes, value, low, high, False)
+    return suspect_outside(suspects, value, low, high, False)
 
 
 @inline
 def _copy_even(values: Any, start: Bits, places: Any, size: int, copy: Any, low: float, high: float) -> Bits:
     """Copy lists of one length, and give the lanes that may hold an invalid item."""
-    first, notes = lane(start, 0), no_suspects()
+    first, suspects = lane(start, 0), no_suspects()
     if len(places) and _are_adjacent(start):
+        total = splat(0.0)
         for position in range(size):
             index = first + places[position]
             prefetch(values, index + COLUMN_LOOKAHEAD)
-            notes = _keep(copy, position, load(values, index), notes, low, high)
+            value = load(values, index)
+            total, suspects = total + value, _keep(copy, position, value, suspects, low, high)
+        if (low <= -LARGEST) & (high >= LARGEST):  # a NaN or an infinity shows in the sum, which costs less
+            return suspect_outside(no_suspects(), total, low, high, False)
     elif all_lanes(start == first):  # one list for all rows
         for position in range(size):
-            notes = _keep(copy, position, splat(values[first + _place(places, position)]), notes, low, high)
+            suspects = _keep(
+                copy, position, splat(values[first + _place(places, position)]), suspects, low, high
+            )
     elif not len(places) and size >= 4:
         ahead = first + max(2 * WIDTH * size, 256)  # rows usually follow each other
         for block in range(0, size, 4):
             position = min(block, size - 4)
-            for offset in range(4):
-                prefetch(values, ahead + (block + offset) * WIDTH)
             for offset, column in enumerate(gather_four(values, start, position)):
-                notes = _keep(copy, position + offset, column, notes, low, high)
+                prefetch(values, ahead + (position + offset) * WIDTH)
+                suspects = _keep(copy, position + offset, column, suspects, low, high)
     else:
         for position in range(size):
-            notes = _keep(copy, position, gather(values, start, _place(places, position)), notes, low, high)
-    if _is_unbounded(low, high):
-        return suspect_outside(no_suspects(), from_bits(notes), low, high, False)
-    return notes
+            suspects = _keep(
+                copy, position, gather(values, start, _place(places, position)), suspects, low, high
+            )
+    return suspects
 
 
 @outline
