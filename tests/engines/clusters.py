@@ -103,9 +103,12 @@ def connect(spark):
 
 @pytest.fixture(scope="session")
 def cluster_client(tmp_path_factory):
+    import dask
     from distributed import Client
 
     with (
+        # Or the cluster gives up a worker for good that is killed again 15 seconds after the first time.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
         start_cluster(tmp_path_factory.mktemp("dask")) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):

@@ -146,8 +146,7 @@ def assert_survives(frame, folder, fail):
 def test_a_dask_worker_killed_in_mid_job_changes_nothing(client, tmp_path):
     before = set(client.run(os.getpid).values())
     assert_survives(to_dask(TABLE, 16), tmp_path, lambda: os.kill(os.getpid(), signal.SIGKILL))
-    client.wait_for_workers(2)
-    assert set(client.run(os.getpid).values()) != before
+    assert before - set(client.run(os.getpid).values())
 
 
 @on_spark

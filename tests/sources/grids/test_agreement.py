@@ -214,7 +214,6 @@ def test_a_worker_killed_in_mid_job_changes_nothing(client, tmp_path, expected):
     before = set(client.run(os.getpid).values())
     found = summary(data, stored(TRUTH, tmp_path / "b.zarr", (2, 7, 8)), scores=[*SCORES, steady])
     assert_same_table(found.select(expected.column_names), expected)
-    client.wait_for_workers(2)
-    assert set(client.run(os.getpid).values()) != before
+    assert before - set(client.run(os.getpid).values())
     lazy, eager = (fs.score(one, ENSEMBLE, "t", truth=TRUTH, on=ON, seed=0) for one in (data, DATA))
     xr.testing.assert_equal(lazy.compute(), eager)
