@@ -21,7 +21,6 @@ from fastscore.sources.files.csv.roles import ColumnRoles
 
 # Codes with leading zeros, and ids longer than a double, are no measurements.
 _MEASUREMENT = r"^[-+]?((0|[1-9]\d{0,14})(\.\d*)?|\.\d+)([eE][-+]?\d+)?$|^[-+]?[iI]nf$"
-_FEW_WORDS = 200
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,6 @@ class Survey:
         self._zones: dict[str, list[str]] = {}  # those whose offsets a filtered time has
         self._thousands: set[str] = set()  # the columns with a cell such as 1.234
         self._filled: set[str] = set()
-        self._latest: dict[str, frozenset[str]] = {}
         self.readings: dict[str, Reading | None] = dict.fromkeys(roles.numbers, Reading(pa.float64()))
 
     @property
@@ -105,12 +103,7 @@ class Survey:
 
     def _narrow(self, name: str, cells: pa.Array) -> bool:
         """Rule out the readings that `cells` do not fit. Whether more cells could tell more."""
-        words = cells.dictionary_encode().dictionary
-        if len(words) <= _FEW_WORDS:  # most blocks only repeat the labels of the one before
-            if self._latest.get(name, frozenset()) >= (latest := frozenset(words.to_pylist())):
-                return True
-            self._latest[name] = latest
-        text = tidy(words, self._missing(name)).drop_null()
+        text = tidy(cells.dictionary_encode().dictionary, self._missing(name)).drop_null()
         if not len(text):
             return True
         self._filled.add(name)
