@@ -28,8 +28,6 @@ from fastscore.calls.models import (
 from fastscore.columns.schemas import as_names
 from fastscore.engines.engine import EngineSource
 from fastscore.families import Forecast
-from fastscore.families.forecast import checked
-from fastscore.families.parameters import column_name
 from fastscore.output.folder import check_apart, check_only_models
 from fastscore.output.planning import OutputJob
 from fastscore.output.writing import Target, write_scores
@@ -195,15 +193,6 @@ def check_one_each(data: Any, forecast: Any) -> None:
         raise TypeError(
             "each row gets the results of one forecast: make a call for each, or pass the dict to evaluate"
         )
-
-
-def check_arguments(forecast: Any, observed: Any) -> str:
-    """Preparing the data needs these two before a `Plan` can check them. Gives the name of the outcomes."""
-    checked(forecast)
-    name = column_name(observed)
-    if name is None:
-        raise TypeError(f"observed= takes a column name, not a {type(observed).__name__}")
-    return name
 
 
 def plan_for(forecast: Forecast, observed: str, shared: ScoringKeywords, **changed: Any) -> Plan:

@@ -72,6 +72,12 @@ def data_sets(data: Any, forecast: Any) -> list[tuple[Any, dict[Any, Forecast]]]
     return [(one, {name: forecasts.get(name, forecast)}) for name, one in data.items()]
 
 
+def observed_name(observed: Any) -> str:
+    if (name := column_name(observed)) is None:
+        raise TypeError(f"observed= takes a column name, not a {type(observed).__name__}")
+    return name
+
+
 def groups_of(shared: Any, is_named: bool) -> tuple[str, ...]:
     """The `by` columns within one model."""
     return tuple(name for name in as_names(shared["by"], "by") if not (is_named and name == MODEL))
@@ -93,12 +99,11 @@ def prepare_models(data: Any, forecast: Any, observed: str, shared: Any, **roles
     With regions, the group column REGION holds each row's pattern, which `to_regions` undoes.
     """
     sets = data_sets(data, forecast)
-    if column_name(observed) is None:
-        raise TypeError(f"observed= takes a column name, not a {type(observed).__name__}")
+    observed = observed_name(observed)
     if len(sets) > 1:
         shared = shared | {"truth": repeatable(shared["truth"])}
         sets = list(zip(on_one_meridian([one for one, _ in sets]), (own for _, own in sets), strict=True))
-    inputs = [_prepared(one, own, cast(str, column_name(observed)), shared, roles) for one, own in sets]
+    inputs = [_prepared(one, own, observed, shared, roles) for one, own in sets]
     forecasts = all_forecasts(inputs)
     if not meets_quantiles(list(forecasts.values()), shared.get("scores")):
         return inputs

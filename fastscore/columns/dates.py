@@ -89,12 +89,6 @@ def date_order(field: pa.Field) -> DateOrder | None:
     return DateOrder(mark.decode()) if mark else None
 
 
-def order_beside(field: pa.Field, other: pa.Field) -> DateOrder | None:
-    """The order of a column that is compared with `other`. Like text must match, so it may borrow one."""
-    own, theirs = date_order(field), date_order(other)
-    return own if own in _CERTAIN or (own and theirs not in _CERTAIN) else theirs
-
-
 def ambiguous_date(text: str) -> str:
     return (
         f"{text!r} is ambiguous as a time, since the day or the month may come first; write it as YYYY-MM-DD"

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Unpack
 
-from fastscore.calls.evaluation import check_arguments
 from fastscore.calls.keywords import ReadingKeywords, SummaryKeywords, only, with_shared_keywords
-from fastscore.calls.models import data_sets
+from fastscore.calls.models import data_sets, observed_name
 from fastscore.calls.timeline import Horizon
 from fastscore.columns.schemas import as_names
 from fastscore.families import Forecast
+from fastscore.families.forecast import checked
 from fastscore.system.locations import Location, locate
 
 
@@ -150,7 +150,8 @@ def report(
 def _named(forecast: Any, observed: str, model: Any) -> dict[str | None, Forecast]:
     named = dict(forecast) if isinstance(forecast, Mapping) else {None: forecast}
     for one in named.values():
-        check_arguments(one, observed)
+        checked(one)
+        observed_name(observed)
     if not isinstance(model, str | None):
         raise TypeError(f"model= takes a column name, not a {type(model).__name__}")
     if isinstance(forecast, Mapping) and (model or {isinstance(name, str) for name in named} != {True}):
